@@ -1,0 +1,2 @@
+add_room(drivers)
+target_link_libraries(drivers PUBLIC engine)

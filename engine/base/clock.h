@@ -1,0 +1,8 @@
+#pragma once
+
+#include "base/text.h"
+
+/* Seconds on a clock that never jumps, from an arbitrary start. */
+double clock_seconds(void);
+/* The time of day, as "2026-01-31T12:00:00Z". */
+struct short_text clock_timestamp(void);

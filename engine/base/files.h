@@ -1,0 +1,46 @@
+/* Whole reads and writes, and outputs that appear complete or not at all. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* `path` is for the message. Running into the end of the file is an ERROR_INPUT. */
+bool read_at(int descriptor, void *data, size_t size, uint64_t offset, const char *path,
+             struct error *error);
+bool write_at(int descriptor, const void *data, size_t size, uint64_t offset, const char *path,
+              struct error *error);
+
+/* Opens a regular file to read, or says why it cannot be input. Returns -1 on failure. */
+int open_input_file(const char *path, uint64_t *size, struct error *error);
+
+bool path_exists(const char *path);
+bool is_same_file(const char *a, const char *b);
+/* These return memory to free(). An absolute `path` is kept as it is by path_join. */
+char *path_folder(const char *path, struct error *error);
+char *path_join(const char *folder, const char *path, struct error *error);
+
+/* Like `mkdir -p`. */
+bool make_folders(const char *path, struct error *error);
+/* Makes a creation, rename or removal of `path` survive a power cut. */
+bool sync_folder_of(const char *path, struct error *error);
+/* Renames, and fails where `to` exists. */
+bool rename_without_replacing(const char *from, const char *to, struct error *error);
+
+/* A file that has no name, in `folder`, for data too large to hold. Returns -1 on failure. */
+int open_scratch_file(const char *folder, struct error *error);
+
+/* An output under construction, hidden beside its final name. Zero-initialise to begin. */
+struct new_file {
+    int descriptor;
+    char *path;
+    char *hidden_path;
+};
+
+bool new_file_begin(struct new_file *file, const char *path, struct error *error);
+/* Syncs the file and gives it its name, never replacing another file. Always releases it. */
+bool new_file_publish(struct new_file *file, struct error *error);
+/* Removes an unpublished file. Does nothing after publishing. */
+void new_file_discard(struct new_file *file);
+/* All three steps, for a file that is in memory. */
+bool write_new_file(const char *path, const void *data, size_t size, struct error *error);

@@ -1,0 +1,26 @@
+/* How long work reports progress and learns that it should stop. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct progress {
+    const char *stage; /* "capture", "analyse", "verify" */
+    const char *unit;  /* "traces" */
+    uint64_t done, total;
+};
+
+/* Zero-initialised, it shows nothing and never stops. */
+struct monitor {
+    /* Called from one thread at a time, perhaps very often. */
+    void (*show)(void *context, const struct progress *progress);
+    void *context;
+    atomic_int stop_signal; /* set by a signal handler */
+};
+
+/* Fails with ERROR_STOPPED once a signal has come. Any thread may call it. */
+bool monitor_check(struct monitor *monitor, struct error *error);
+/* Shows the progress, then does the same. */
+bool monitor_step(struct monitor *monitor, struct progress progress, struct error *error);

@@ -1,0 +1,117 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+char *text_format(struct error *error, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length >= 0)
+        return text;
+    error_set(error, ERROR_FAILED, NULL, "out of memory");
+    return NULL;
+}
+
+char *text_copy(const char *text, struct error *error)
+{
+    return text_format(error, "%s", text);
+}
+
+void text_append(char *buffer, size_t size, const char *format, ...)
+{
+    size_t used = strlen(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(buffer + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+void hex_encode(const uint8_t *bytes, size_t count, char *hex)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < count; i++) {
+        hex[2 * i] = digits[bytes[i] >> 4];
+        hex[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    hex[2 * count] = '\0';
+}
+
+static unsigned digit_value(char digit)
+{
+    return (unsigned)(digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
+}
+
+size_t hex_decode(const char *text, uint8_t *bytes, size_t capacity)
+{
+    size_t count = 0;
+    while (*(text += strspn(text, " \t:,"))) {
+        if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X'))
+            text += 2;
+        if (count == capacity || !isxdigit((unsigned char)text[0]) ||
+            !isxdigit((unsigned char)text[1]))
+            return 0;
+        bytes[count++] = (uint8_t)(digit_value(text[0]) << 4 | digit_value(text[1]));
+        text += 2;
+    }
+    return count;
+}
+
+struct short_text format_size(uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
+    struct short_text size;
+    snprintf(size.text, sizeof size.text, "%.*f %s", unit > 0 && amount < 10, amount, units[unit]);
+    return size;
+}
+
+/* The length of the valid UTF-8 sequence at `text`, or 0. Jansson is the judge. */
+static size_t sequence_length(const char *text)
+{
+    unsigned char lead = (unsigned char)text[0];
+    size_t length = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    json_t *probe = json_stringn(text, strnlen(text, length));
+    bool valid = probe != NULL;
+    json_decref(probe);
+    return valid ? length : 0;
+}
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+
+    static const char replacement[] = "\xef\xbf\xbd";
+    char *mended = calloc(strlen(text) + 1, sizeof replacement);
+    if (!mended)
+        return NULL;
+    for (char *end = mended; *text;) {
+        size_t length = sequence_length(text);
+        end = length ? mempcpy(end, text, length) : stpcpy(end, replacement);
+        text += length ? length : 1;
+    }
+    string = json_string(mended);
+    free(mended);
+    return string;
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}

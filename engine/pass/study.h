@@ -1,0 +1,33 @@
+/* A study: one input and all the analyses that share a pass over it. The engine's front door. */
+#pragma once
+
+#include "analyses/config.h"
+#include "base/monitor.h"
+#include "kernels.h"
+#include "traces/input.h"
+
+struct study_config {
+    const struct input_config *input;
+    const struct analysis_config *analyses;
+    size_t analysis_count;
+    const struct kernels *kernels;
+    unsigned threads;
+    uint64_t memory; /* for the whole process, in bytes; 0 for the default */
+};
+
+struct study;
+
+/* Checks the analyses against the input and plans the pass. Writes nothing. The arguments must
+ * outlive the study. */
+struct study *study_open(const struct study_config *config, const struct input *input,
+                         struct warnings *warnings, struct error *error);
+void study_close(struct study *study);
+
+/* {"backend", "threads", "arithmetic", "passes", "panels", "panel_samples", "batch_traces",
+ *  "memory_bytes", "memory_budget_bytes", "notes": [sentences]} */
+json_t *study_describe_plan(const struct study *study);
+
+/* Runs the pass, writes each analysis's NAME.npz into `folder`, and sets "backend", "input", "plan"
+ * and "results" in `result`. */
+bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
+               struct error *error);

@@ -1,0 +1,54 @@
+/* A two-dimensional array of numbers in a file: the traces, or one per-trace field. Each format
+ * embeds this struct first in its own. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/range.h"
+#include "traces/value_type.h"
+
+struct array;
+
+/* Working memory that a reading thread lends to any array. Zero-initialise to begin. */
+struct read_scratch {
+    struct buffer stored, decoded;
+};
+
+struct array_ops {
+    /* Writes the rectangle to `out` row after row with no gaps, in the host's byte order. Any
+     * number of threads may call it at once, each with its own scratch. */
+    bool (*read)(struct array *array, struct range rows, struct range columns, void *out,
+                 struct read_scratch *scratch, struct error *error);
+    void (*close)(struct array *array);
+};
+
+struct array {
+    const struct array_ops *ops;
+    char *name; /* for messages: "t.npy", "capture.h5:/metadata/key" */
+    enum value_type type;
+    uint64_t rows, columns; /* a one-dimensional array has one column */
+
+    /* The unit in which the file is laid out; reads that follow this grid are the cheap ones. It
+     * is the chunk if there are chunks, 1 x columns in C order, and rows x 1 in Fortran order. */
+    uint64_t block_rows, block_columns;
+    size_t scratch_bytes; /* the most that a read adds to its scratch */
+    size_t index_bytes;   /* held for as long as the array is open */
+};
+
+static inline bool array_read(struct array *array, struct range rows, struct range columns,
+                              void *out, struct read_scratch *scratch, struct error *error)
+{
+    return array->ops->read(array, rows, columns, out, scratch, error);
+}
+
+static inline void array_close(struct array *array)
+{
+    if (array)
+        array->ops->close(array);
+}
+
+static inline void read_scratch_free(struct read_scratch *scratch)
+{
+    buffer_free(&scratch->stored);
+    buffer_free(&scratch->decoded);
+}

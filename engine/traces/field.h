@@ -1,0 +1,9 @@
+/* Reading fields, whose bytes often come in wider types. */
+#pragma once
+
+#include "traces/trace_set.h"
+
+/* Writes rows x width bytes. A value that is not a whole number from 0 to 255 is an ERROR_INPUT
+ * that names the trace; int8 is taken as the bytes that it is. Thread-safe, like array_read. */
+bool field_read_bytes(const struct field *field, struct range rows, uint8_t *bytes,
+                      struct read_scratch *scratch, struct error *error);

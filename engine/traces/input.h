@@ -1,0 +1,54 @@
+/* From the keys of [input] to an open, checked trace set. */
+#pragma once
+
+#include "traces/trace_set.h"
+
+enum direction {
+    DIRECTION_UNSET, /* encrypt, unless a model implies otherwise */
+    DIRECTION_ENCRYPT,
+    DIRECTION_DECRYPT,
+};
+
+enum nonfinite_policy {
+    NONFINITE_DROP_COLUMN,
+    NONFINITE_DROP_TRACE,
+    NONFINITE_CLAMP,
+    NONFINITE_ERROR,
+};
+
+struct field_source {
+    char *name;    /* "plaintext", or the NAME of field.NAME */
+    char *setting; /* "input.plaintext", "input.field.NAME" */
+    char *source;  /* as written: a dataset, another file, FILE:DATASET, or hex for the key */
+};
+
+struct input_config {
+    char *folder;  /* relative paths among the field sources start here */
+    char *path;    /* already resolved */
+    char *dataset; /* NULL: find it */
+    struct range traces, samples;
+    struct field_source *fields;
+    size_t field_count;
+    enum direction direction;
+    char *where; /* NULL: every trace */
+    enum nonfinite_policy nonfinite;
+};
+
+struct input {
+    struct trace_set *set;
+    struct range traces, samples; /* closed, and inside the set */
+};
+
+/* Checks all that can be checked without reading the samples: limits, ranges, and that each field
+ * has a row per trace. A set without traces opens, with an empty range. */
+bool input_open(struct input *input, const struct input_config *config, struct warnings *warnings,
+                struct error *error);
+void input_close(struct input *input);
+
+/* Format, shape, type, layout, scale, fields and provenance, as `tracemill info --json` prints. */
+json_t *input_describe(const struct input *input);
+
+/* Closes the open end of `wanted`. Refuses, in the name of `setting`, a range that is empty or
+ * reaches outside `available`. `what` is "traces" or "samples". */
+bool fit_range(struct range *wanted, struct range available, const char *what, const char *setting,
+               struct error *error);

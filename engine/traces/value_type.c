@@ -1,0 +1,77 @@
+#include "traces/value_type.h"
+
+#include <stdint.h>
+
+static const struct {
+    const char *name;
+    size_t size;
+    bool is_signed;
+} types[] = {
+    [VALUE_U8] = {"uint8", 1, false},   [VALUE_I8] = {"int8", 1, true},
+    [VALUE_U16] = {"uint16", 2, false}, [VALUE_I16] = {"int16", 2, true},
+    [VALUE_U32] = {"uint32", 4, false}, [VALUE_I32] = {"int32", 4, true},
+    [VALUE_U64] = {"uint64", 8, false}, [VALUE_I64] = {"int64", 8, true},
+    [VALUE_F32] = {"float32", 4, true}, [VALUE_F64] = {"float64", 8, true},
+};
+
+size_t value_size(enum value_type type)
+{
+    return types[type].size;
+}
+
+const char *value_type_name(enum value_type type)
+{
+    return types[type].name;
+}
+
+bool value_is_float(enum value_type type)
+{
+    return type == VALUE_F32 || type == VALUE_F64;
+}
+
+bool value_is_signed(enum value_type type)
+{
+    return types[type].is_signed;
+}
+
+double value_at(const void *values, enum value_type type, size_t index)
+{
+    switch (type) {
+    case VALUE_U8:
+        return ((const uint8_t *)values)[index];
+    case VALUE_I8:
+        return ((const int8_t *)values)[index];
+    case VALUE_U16:
+        return ((const uint16_t *)values)[index];
+    case VALUE_I16:
+        return ((const int16_t *)values)[index];
+    case VALUE_U32:
+        return ((const uint32_t *)values)[index];
+    case VALUE_I32:
+        return ((const int32_t *)values)[index];
+    case VALUE_U64:
+        return (double)((const uint64_t *)values)[index];
+    case VALUE_I64:
+        return (double)((const int64_t *)values)[index];
+    case VALUE_F32:
+        return ((const float *)values)[index];
+    case VALUE_F64:
+        break;
+    }
+    return ((const double *)values)[index];
+}
+
+void swap_byte_order(void *values, enum value_type type, size_t count)
+{
+    size_t size = value_size(type);
+    if (size == 2) {
+        for (uint16_t *word = values; count--; word++)
+            *word = __builtin_bswap16(*word);
+    } else if (size == 4) {
+        for (uint32_t *word = values; count--; word++)
+            *word = __builtin_bswap32(*word);
+    } else if (size == 8) {
+        for (uint64_t *word = values; count--; word++)
+            *word = __builtin_bswap64(*word);
+    }
+}

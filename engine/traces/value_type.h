@@ -1,0 +1,27 @@
+/* The number types that files hold. Samples may be any but the 64-bit integers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum value_type {
+    VALUE_U8,
+    VALUE_I8,
+    VALUE_U16,
+    VALUE_I16,
+    VALUE_U32,
+    VALUE_I32,
+    VALUE_U64,
+    VALUE_I64,
+    VALUE_F32,
+    VALUE_F64,
+};
+
+size_t value_size(enum value_type type);
+const char *value_type_name(enum value_type type); /* NumPy's, as "int16" */
+bool value_is_float(enum value_type type);
+bool value_is_signed(enum value_type type);
+
+/* values[index], which must be aligned and in the host's byte order. */
+double value_at(const void *values, enum value_type type, size_t index);
+void swap_byte_order(void *values, enum value_type type, size_t count);
