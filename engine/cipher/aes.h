@@ -8,6 +8,8 @@
 
 extern const uint8_t aes_sbox[256];
 extern const uint8_t aes_inverse_sbox[256];
+/* ShiftRows brings byte aes_shift_rows[i] of the state to place i. */
+extern const uint8_t aes_shift_rows[AES_BLOCK];
 
 struct aes128 {
     uint8_t round_keys[AES128_ROUNDS + 1][AES_BLOCK];
