@@ -5,7 +5,6 @@
 
 #include "base/monitor.h"
 #include "cipher/aes.h"
-#include "kernels.h"
 #include "traces/store/writer.h"
 #include "traces/trace_set.h"
 
@@ -32,6 +31,11 @@ extern const char *const text_mode_names[];
 extern const char *const sim_leakage_names[];
 extern const char *const compression_names[];
 
+#define SIM_MAX_SAMPLES 10000000
+#define SIM_MIN_BITS 4
+#define SIM_MAX_BITS 16
+#define SIM_MAX_NOISE 10000
+
 struct sim_config {
     enum sim_leakage leakage;
     double noise;       /* standard deviation, where one bit of Hamming weight leaks 1 */
@@ -46,7 +50,7 @@ struct capture_config {
     uint64_t traces; /* the total wanted in the store */
     uint64_t samples;
     uint8_t key[AES_BLOCK];
-    uint64_t seed;
+    uint64_t seed; /* below 2^63, as JSON holds it */
     enum text_mode texts;
     enum compression compression;
     struct sim_config sim;
@@ -61,9 +65,10 @@ bool capture_check(const struct capture_config *config, uint64_t *stored, struct
 struct trace_set *capture_preview(const struct capture_config *config, struct error *error);
 
 /* Brings the store to config->traces, and describes that in a new *summary: {"driver", "path",
- * "seed", "traces", "traces_captured", "reused", "seconds"}. A stop closes the store cleanly. */
-bool capture_run(const struct capture_config *config, const struct kernels *kernels,
-                 unsigned threads, json_t **summary, struct monitor *monitor, struct error *error);
+ * "seed", "traces", "traces_requested", "traces_captured", "reused", "seconds"}. A store that
+ * holds more than was requested keeps them all. A stop closes the store cleanly. */
+bool capture_run(const struct capture_config *config, unsigned threads, json_t **summary,
+                 struct monitor *monitor, struct error *error);
 
 /* For `tracemill devices`: a list of {"driver", "name", "usable", "reason"}. */
 json_t *capture_list_devices(void);

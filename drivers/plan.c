@@ -1,0 +1,192 @@
+#include "plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "traces/store/store.h"
+
+#define BEST_DEFLATE_RATIO 1032
+
+struct capture_format capture_format_of(const struct capture_config *config)
+{
+    struct capture_format format = {
+        .fields =
+            {
+                [CAPTURE_PLAINTEXT] = {"plaintext", VALUE_U8, AES_BLOCK},
+                [CAPTURE_CIPHERTEXT] = {"ciphertext", VALUE_U8, AES_BLOCK},
+                [CAPTURE_KEY] = {"key", VALUE_U8, AES_BLOCK},
+            },
+        .field_count = CAPTURE_DRIVER_FIELDS,
+    };
+    driver_for(config)->describe(config, &format);
+    if (config->texts == TEXTS_TVLA)
+        format.fields[format.field_count++] = (struct store_field){"group", VALUE_U8, 1};
+    return format;
+}
+
+uint64_t capture_row_bytes(const struct capture_config *config)
+{
+    struct capture_format format = capture_format_of(config);
+    uint64_t bytes = config->samples * value_size(format.type);
+    for (size_t i = 0; i < format.field_count; i++)
+        bytes += format.fields[i].width;
+    return bytes;
+}
+
+json_t *capture_record(const struct capture_config *config, struct error *error)
+{
+    char key[2 * AES_BLOCK + 1];
+    hex_encode(config->key, AES_BLOCK, key);
+    json_t *record = json_pack("{ss sI ss sI ss ss}", "driver", driver_names[config->driver],
+                               "samples", (json_int_t)config->samples, "key", key, "seed",
+                               (json_int_t)config->seed, "texts", text_mode_names[config->texts],
+                               "compression", compression_names[config->compression]);
+    json_t *settings = driver_for(config)->settings(config);
+    bool ok = json_object_update(record, settings) == 0 || fail_run(error, "out of memory");
+    json_decref(settings);
+    if (ok)
+        return record;
+    json_decref(record);
+    return NULL;
+}
+
+/* As a job file would have it. */
+static void show_setting(const json_t *value, char *text, size_t size)
+{
+    text[0] = '\0';
+    if (json_is_string(value))
+        text_append(text, size, "%s", json_string_value(value));
+    else if (json_is_integer(value))
+        text_append(text, size, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        text_append(text, size, "%.15g", json_real_value(value));
+}
+
+static bool refuse_difference(const char *path, const char *name, const json_t *recorded,
+                              const json_t *wanted, struct error *error)
+{
+    char then[64];
+    char now[64];
+    show_setting(recorded, then, sizeof then);
+    show_setting(wanted, now, sizeof now);
+    if (!then[0] || !now[0] || strcmp(name, "driver_version") == 0)
+        return fail_setting(error, "capture.path",
+                            "%s: the store was not captured by this version of the driver, so it "
+                            "cannot be continued; choose another capture.path, or analyse it as "
+                            "input.path without a [capture] section",
+                            path);
+    char setting[sizeof error->setting] = "capture.";
+    text_append(setting, sizeof setting, "%s", name);
+    return fail_setting(error, setting,
+                        "%s: the store was captured with %s = %s, but the job has %s; use the "
+                        "store's value, choose another capture.path, or move the store away",
+                        path, name, then, now);
+}
+
+/* Every run of a writer left a record, and all must be of this capture. */
+static bool check_records(const char *path, const json_t *records, json_t *wanted,
+                          struct error *error)
+{
+    for (size_t i = 0; i < max_u64(json_array_size(records), 1); i++) {
+        const char *name;
+        json_t *value;
+        json_object_foreach(wanted, name, value)
+        {
+            const json_t *recorded = json_object_get(json_array_get(records, i), name);
+            if (!json_equal(recorded, value))
+                return refuse_difference(path, name, recorded, value, error);
+        }
+    }
+    return true;
+}
+
+static bool check_existing_store(const struct capture_config *config, uint64_t *stored,
+                                 struct error *error)
+{
+    if (!store_recognise(config->path))
+        return fail_setting(error, "capture.path",
+                            "%s: this exists and is not a tracemill store, and a capture "
+                            "overwrites nothing; choose another capture.path, or move it away",
+                            config->path);
+    struct warnings warnings = {0};
+    struct trace_set *set = store_open(config->path, &warnings, error);
+    warnings_free(&warnings);
+    if (!set)
+        return false;
+    *stored = set->traces->rows;
+    json_t *wanted = capture_record(config, error);
+    bool ok = wanted && check_records(config->path, json_object_get(set->provenance, "captures"),
+                                      wanted, error);
+    json_decref(wanted);
+    trace_set_close(set);
+    return ok;
+}
+
+/* The folder of `path`, or the nearest one above it that exists. */
+static char *existing_folder(const char *path, struct error *error)
+{
+    char *folder = path_folder(path, error);
+    while (folder && !path_exists(folder) && strcmp(folder, ".") != 0) {
+        char *parent = path_folder(folder, error);
+        free(folder);
+        folder = parent;
+    }
+    return folder;
+}
+
+static bool check_folder(const char *path, const char *folder, struct error *error)
+{
+    struct stat status;
+    if (path[0] == '\0' || path[strlen(path) - 1] == '/')
+        return fail_setting(error, "capture.path", "%s: this names no file; give one, as %s", path,
+                            "capture.h5");
+    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail_setting(error, "capture.path",
+                            "%s: %s is not a folder; choose another capture.path", path, folder);
+    if (access(folder, W_OK | X_OK) != 0)
+        return fail_setting(error, "capture.path",
+                            "%s: cannot write in the folder %s; choose another capture.path", path,
+                            folder);
+    return true;
+}
+
+/* Refuses only what cannot fit however well it compresses. */
+static bool check_space(const struct capture_config *config, const char *folder, uint64_t traces,
+                        struct error *error)
+{
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0)
+        return true; /* this file system does not say */
+    uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
+    uint64_t needed = traces * capture_row_bytes(config);
+    if (config->compression != COMPRESSION_NONE)
+        needed /= BEST_DEFLATE_RATIO;
+    return needed <= available ||
+           fail_setting(error, "capture.traces",
+                        "%s: %" PRIu64 " traces need at least %s, but the disk has %s free; ask "
+                        "for fewer traces or samples, or put capture.path on another disk",
+                        config->path, traces, format_size(needed).text,
+                        format_size(available).text);
+}
+
+bool capture_check(const struct capture_config *config, uint64_t *stored, struct error *error)
+{
+    *stored = 0;
+    if (!driver_for(config)->check(config, error))
+        return false;
+    if (path_exists(config->path) && !check_existing_store(config, stored, error))
+        return false;
+    if (*stored >= config->traces)
+        return true;
+    char *folder = existing_folder(config->path, error);
+    bool ok = folder && check_folder(config->path, folder, error) &&
+              check_space(config, folder, config->traces - *stored, error);
+    free(folder);
+    return ok;
+}

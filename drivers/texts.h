@@ -1,0 +1,13 @@
+/* The plaintexts that a capture sends to its target. */
+#pragma once
+
+#include "capture.h"
+
+enum text_group {
+    GROUP_FIXED,
+    GROUP_RANDOM,
+};
+
+/* Depends only on the mode, the seed and the index. The group means something for `tvla`. */
+enum text_group texts_choose(const struct capture_config *config, uint64_t trace,
+                             uint8_t plaintext[AES_BLOCK]);
