@@ -9,6 +9,7 @@ option(TRACEMILL_PORTABLE "Leave out the x86 kernels, as a build for another pro
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Install.cmake)
 
 # One library per room. A room sees its own headers and those of the rooms that it links, so an
 # include that points upwards does not compile.
