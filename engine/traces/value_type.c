@@ -34,6 +34,22 @@ bool value_is_signed(enum value_type type)
     return types[type].is_signed;
 }
 
+char value_kind(enum value_type type)
+{
+    return types[type].name[0];
+}
+
+bool value_type_find(char kind, size_t size, enum value_type *type)
+{
+    for (enum value_type each = VALUE_U8; each <= VALUE_F64; each++) {
+        if (value_kind(each) == kind && value_size(each) == size) {
+            *type = each;
+            return true;
+        }
+    }
+    return false;
+}
+
 double value_at(const void *values, enum value_type type, size_t index)
 {
     switch (type) {

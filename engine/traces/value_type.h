@@ -21,6 +21,11 @@ size_t value_size(enum value_type type);
 const char *value_type_name(enum value_type type); /* NumPy's, as "int16" */
 bool value_is_float(enum value_type type);
 bool value_is_signed(enum value_type type);
+/* NumPy's letter for the kind of a type: 'u', 'i' or 'f'. */
+char value_kind(enum value_type type);
+bool value_type_find(char kind, size_t size, enum value_type *type);
+
+#define VALUE_TYPE_REMEDY "save it as integers, float32 or float64"
 
 /* values[index], which must be aligned and in the host's byte order. */
 double value_at(const void *values, enum value_type type, size_t index);

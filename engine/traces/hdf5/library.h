@@ -12,3 +12,12 @@ void hdf5_prepare(void);
 void error_set_hdf5(struct error *error, enum error_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
 #define fail_hdf5(error, kind, ...) (error_set_hdf5(error, kind, __VA_ARGS__), false)
+
+/* Opens the group or dataset `name`, to close with H5Oclose, and never follows a link out of the
+ * file. `path` is for the message. Negative on failure. */
+hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct error *error);
+
+/* Around library calls that several threads may make at once, since not every build of it is
+ * thread-safe. Locking also prepares the thread. */
+void hdf5_lock(void);
+void hdf5_unlock(void);

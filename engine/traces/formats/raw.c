@@ -1,0 +1,134 @@
+#include "traces/formats/raw.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+
+/* Copying about this much from the page cache costs as much as one more system call. */
+#define LARGEST_GAP (3 * KIB)
+
+/* Fortran order is turned in tiles that stay in the second-level cache. */
+#define TILE_BYTES (512 * KIB)
+#define TILE_ROWS 4096
+#define CACHE_LINE 64
+
+bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
+               struct buffer *scratch, const char *name, struct error *error)
+{
+    if (runs.length == runs.stride && runs.length == out_stride)
+        return read_at(descriptor, out, runs.count * runs.length, runs.offset, name, error);
+
+    bool together = runs.stride - runs.length <= LARGEST_GAP && runs.length <= LARGEST_GAP * 4;
+    uint64_t step = together ? RUNS_SCRATCH_BYTES / runs.stride : 1;
+    if (together && !buffer_reserve(scratch, RUNS_SCRATCH_BYTES, error))
+        return false;
+    for (uint64_t first = 0; first < runs.count; first += step) {
+        uint64_t count = min_u64(step, runs.count - first);
+        char *to = (char *)out + first * out_stride;
+        if (!read_at(descriptor, together ? scratch->data : to,
+                     (count - 1) * runs.stride + runs.length, runs.offset + first * runs.stride,
+                     name, error))
+            return false;
+        for (uint64_t i = 0; together && i < count; i++)
+            memcpy(to + i * out_stride, (char *)scratch->data + i * runs.stride, runs.length);
+    }
+    return true;
+}
+
+bool raw_prepare(const struct raw_layout *layout, struct array *array, struct error *error)
+{
+    struct stat status;
+    if (fstat(layout->descriptor, &status) != 0)
+        return fail_errno(error, ERROR_FAILED, "%s: cannot read", array->name);
+    uint64_t held = range_length((struct range){layout->offset, (uint64_t)status.st_size});
+    if (array->columns && array->rows > held / value_size(array->type) / array->columns)
+        return fail_input(error,
+                          "%s: %" PRIu64 " x %" PRIu64 " %s values do not fit in the %" PRIu64
+                          " bytes that are there, so the file was cut short; copy it again",
+                          array->name, array->rows, array->columns, value_type_name(array->type),
+                          held);
+    array->block_rows = layout->fortran_order ? max_u64(array->rows, 1) : 1;
+    array->block_columns = layout->fortran_order ? 1 : max_u64(array->columns, 1);
+    array->scratch_bytes = RUNS_SCRATCH_BYTES + (layout->fortran_order ? TILE_BYTES : 0);
+    return true;
+}
+
+struct tile {
+    const char *from; /* column after column */
+    char *to;         /* row after row */
+    size_t from_stride, to_stride;
+    uint64_t rows, columns;
+};
+
+/* Inlined for each size, so that the copy becomes one move. */
+static inline __attribute__((always_inline)) void transpose_sized(struct tile tile, size_t size)
+{
+    uint64_t step = CACHE_LINE / size;
+    for (uint64_t first = 0; first < tile.columns; first += step) {
+        uint64_t end = min_u64(first + step, tile.columns);
+        for (uint64_t row = 0; row < tile.rows; row++) {
+            for (uint64_t column = first; column < end; column++)
+                memcpy(tile.to + row * tile.to_stride + column * size,
+                       tile.from + column * tile.from_stride + row * size, size);
+        }
+    }
+}
+
+static void transpose(struct tile tile, size_t size)
+{
+    if (size == 1)
+        transpose_sized(tile, 1);
+    else if (size == 2)
+        transpose_sized(tile, 2);
+    else if (size == 4)
+        transpose_sized(tile, 4);
+    else
+        transpose_sized(tile, 8);
+}
+
+static bool read_fortran_order(const struct raw_layout *layout, const struct array *array,
+                               struct range rows, struct range columns, char *out,
+                               struct read_scratch *scratch, struct error *error)
+{
+    if (!buffer_reserve(&scratch->decoded, TILE_BYTES, error))
+        return false;
+    size_t size = value_size(array->type);
+    struct tile tile = {.from = scratch->decoded.data, .to_stride = range_length(columns) * size};
+    for (uint64_t row = rows.begin; row < rows.end; row += tile.rows) {
+        tile.rows = min_u64(TILE_ROWS, rows.end - row);
+        /* An odd number of cache lines keeps the columns out of each other's cache sets. */
+        tile.from_stride = (divide_up(tile.rows * size, CACHE_LINE) | 1) * CACHE_LINE;
+        for (uint64_t column = columns.begin; column < columns.end; column += tile.columns) {
+            tile.columns = min_u64(TILE_BYTES / tile.from_stride, columns.end - column);
+            struct runs runs = {.offset = layout->offset + (column * array->rows + row) * size,
+                                .stride = array->rows * size,
+                                .count = tile.columns,
+                                .length = tile.rows * size};
+            if (!read_runs(layout->descriptor, runs, scratch->decoded.data, tile.from_stride,
+                           &scratch->stored, array->name, error))
+                return false;
+            tile.to = out + (row - rows.begin) * tile.to_stride + (column - columns.begin) * size;
+            transpose(tile, size);
+        }
+    }
+    return true;
+}
+
+bool raw_read(const struct raw_layout *layout, const struct array *array, struct range rows,
+              struct range columns, void *out, struct read_scratch *scratch, struct error *error)
+{
+    if (range_is_empty(rows) || range_is_empty(columns))
+        return true;
+    if (layout->fortran_order)
+        return read_fortran_order(layout, array, rows, columns, out, scratch, error);
+    size_t size = value_size(array->type);
+    struct runs runs = {.offset =
+                            layout->offset + (rows.begin * array->columns + columns.begin) * size,
+                        .stride = array->columns * size,
+                        .count = range_length(rows),
+                        .length = range_length(columns) * size};
+    return read_runs(layout->descriptor, runs, out, runs.length, &scratch->stored, array->name,
+                     error);
+}

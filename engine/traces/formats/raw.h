@@ -1,0 +1,32 @@
+/* Numbers that lie in a file as they would in memory: an .npy, a contiguous HDF5 dataset, or an
+ * unfiltered chunk. */
+#pragma once
+
+#include "traces/array.h"
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* Equally long runs of bytes at equal distances in a file. */
+struct runs {
+    uint64_t offset, stride, count;
+    size_t length;
+};
+
+#define RUNS_SCRATCH_BYTES (256 * KIB)
+
+/* Puts the runs `out_stride` bytes apart, with as few system calls as pay. `name` is for messages.
+ */
+bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
+               struct buffer *scratch, const char *name, struct error *error);
+
+struct raw_layout {
+    int descriptor;
+    uint64_t offset;
+    bool fortran_order;
+};
+
+/* Checks that the file holds all of `array`, and fills in its blocks and scratch size. */
+bool raw_prepare(const struct raw_layout *layout, struct array *array, struct error *error);
+/* As array_read, but leaves the values in the file's byte order. */
+bool raw_read(const struct raw_layout *layout, const struct array *array, struct range rows,
+              struct range columns, void *out, struct read_scratch *scratch, struct error *error);

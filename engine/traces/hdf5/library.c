@@ -1,0 +1,103 @@
+#include "traces/hdf5/library.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define CAUSE_SIZE 512
+
+static void prepare_process(void)
+{
+    /* The library's exit handler closes files, and after a failed write that damages them. */
+    H5dont_atexit();
+    H5PLset_loading_state(0);
+}
+
+void hdf5_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_process);
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static pthread_mutex_t library_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void hdf5_lock(void)
+{
+    pthread_mutex_lock(&library_mutex);
+    hdf5_prepare();
+}
+
+void hdf5_unlock(void)
+{
+    pthread_mutex_unlock(&library_mutex);
+}
+
+static herr_t note_innermost_cause(unsigned depth, const H5E_error2_t *entry, void *cause)
+{
+    if (depth > 0 || !entry->desc)
+        return 0;
+    /* A failed system call comes with a page of details, among them strerror's text. */
+    static const char marker[] = "error message = '";
+    const char *system = strstr(entry->desc, marker);
+    const char *text = system ? system + strlen(marker) : entry->desc;
+    snprintf(cause, CAUSE_SIZE, "%.*s", (int)strcspn(text, system ? "'" : "\n"), text);
+    return 0;
+}
+
+void error_set_hdf5(struct error *error, enum error_kind kind, const char *format, ...)
+{
+    char cause[CAUSE_SIZE] = "";
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_innermost_cause, cause);
+    H5Eclear2(H5E_DEFAULT);
+
+    *error = (struct error){.kind = kind};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    if (cause[0])
+        text_append(error->message, sizeof error->message, ": %s", cause);
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): the library sets the signature. */
+static herr_t refuse_external_link(const char *from_file, const char *from_group,
+                                   const char *to_file, const char *to_object, unsigned *flags,
+                                   hid_t access, void *target)
+{
+    (void)from_file, (void)from_group, (void)flags, (void)access;
+    snprintf(target, CAUSE_SIZE, "%s:%s", to_file, to_object);
+    return -1;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static bool is_missing(void)
+{
+    char cause[CAUSE_SIZE] = "";
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_innermost_cause, cause);
+    return strstr(cause, "doesn't exist") || strstr(cause, "not found");
+}
+
+hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct error *error)
+{
+    char target[CAUSE_SIZE] = "";
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    hid_t object = H5Pset_elink_cb(access, refuse_external_link, target) < 0
+                       ? H5I_INVALID_HID
+                       : H5Oopen(file, name, access);
+    if (target[0])
+        error_set(error, ERROR_INPUT, NULL,
+                  "%s: '%s' is a link to %s, and links between files are not followed; name that "
+                  "file instead",
+                  path, name, target);
+    else if (object < 0 && is_missing())
+        error_set(error, ERROR_INPUT, NULL, "%s: there is no dataset '%s'", path, name);
+    else if (object < 0)
+        error_set_hdf5(error, ERROR_INPUT, "%s: cannot open '%s', so the file may be damaged", path,
+                       name);
+    H5Pclose(access);
+    return object;
+}
