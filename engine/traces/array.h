@@ -37,6 +37,10 @@ struct array {
     size_t index_bytes;   /* held for as long as the array is open */
 };
 
+/* For the formats: takes the shape of a named array, in C order, or refuses it. */
+bool array_set_shape(struct array *array, size_t dimensions, const uint64_t *shape,
+                     struct error *error);
+
 static inline bool array_read(struct array *array, struct range rows, struct range columns,
                               void *out, struct read_scratch *scratch, struct error *error)
 {

@@ -7,3 +7,6 @@
  * that names the trace; int8 is taken as the bytes that it is. Thread-safe, like array_read. */
 bool field_read_bytes(const struct field *field, struct range rows, uint8_t *bytes,
                       struct read_scratch *scratch, struct error *error);
+
+/* Whether this is the plaintext, the ciphertext or the key, which are bytes whatever their type. */
+bool field_name_is_cipher_data(const char *name);

@@ -37,6 +37,7 @@ struct input_config {
 struct input {
     struct trace_set *set;
     struct range traces, samples; /* closed, and inside the set */
+    uint64_t trace_count;         /* the set's rows, less any that were never written */
 };
 
 /* Checks all that can be checked without reading the samples: limits, ranges, and that each field

@@ -116,24 +116,15 @@ static bool learn_type(struct dataset *dataset, struct error *error)
 static bool learn_shape(struct dataset *dataset, uint64_t rows, struct error *error)
 {
     struct array *array = &dataset->array;
-    hsize_t shape[H5S_MAX_RANK] = {0, 1};
-    hid_t space = H5Dget_space(dataset->ids.dataset);
-    int rank = H5Sget_simple_extent_ndims(space);
-    bool usable = (rank == 1 || rank == 2) && H5Sget_simple_extent_dims(space, shape, NULL) == rank;
-    H5Sclose(space);
-    if (!usable)
-        return fail_input(error, "%s: it has %d dimensions; reshape it to one row for each trace",
-                          array->name, rank);
+    uint64_t shape[H5S_MAX_RANK] = {0};
+    if (!array_set_shape(array, (size_t)hdf5_shape(dataset->ids.dataset, shape), shape, error))
+        return false;
     if (rows != RANGE_OPEN && rows > shape[0])
         return fail_input(error,
                           "%s: it has %" PRIu64 " rows where %" PRIu64
                           " were stored, so the file is damaged; restore it from a copy",
-                          array->name, (uint64_t)shape[0], rows);
-    array->one_dimensional = rank == 1;
+                          array->name, shape[0], rows);
     array->rows = min_u64(rows, shape[0]);
-    array->columns = shape[1];
-    array->block_rows = 1;
-    array->block_columns = max_u64(array->columns, 1);
     array->scratch_bytes = LIBRARY_BUFFER_BYTES;
     return true;
 }

@@ -101,3 +101,14 @@ hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct er
     H5Pclose(access);
     return object;
 }
+
+int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK])
+{
+    hsize_t lengths[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int dimensions = H5Sget_simple_extent_dims(space, lengths, NULL);
+    H5Sclose(space);
+    for (int i = 0; i < dimensions; i++)
+        shape[i] = lengths[i];
+    return dimensions < 0 ? 0 : dimensions;
+}

@@ -1,0 +1,208 @@
+#include "traces/input.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "traces/blank_rows.h"
+#include "traces/field_source.h"
+#include "traces/where.h"
+
+bool fit_range(struct range *wanted, struct range available, const char *what, const char *setting,
+               struct error *error)
+{
+    struct range fitted = {wanted->begin, wanted->end == RANGE_OPEN ? available.end : wanted->end};
+    if (wanted->begin == 0 && wanted->end == RANGE_OPEN)
+        fitted = available;
+    if (!range_is_empty(fitted) && fitted.begin >= available.begin && fitted.end <= available.end) {
+        *wanted = fitted;
+        return true;
+    }
+    char end[32] = "";
+    if (wanted->end != RANGE_OPEN)
+        text_append(end, sizeof end, "%" PRIu64, wanted->end);
+    return fail_setting(error, setting,
+                        "the range %" PRIu64 ":%s %s; choose %s within %" PRIu64 ":%" PRIu64
+                        " (the end is excluded)",
+                        wanted->begin, end,
+                        range_is_empty(*wanted) ? "is empty" : "reaches outside what there is",
+                        what, available.begin, available.end);
+}
+
+static bool check_traces(const struct array *traces, struct error *error)
+{
+    if (traces->one_dimensional)
+        return fail_input(error,
+                          "%s: it has one dimension, and traces need two; reshape it to one row "
+                          "for each trace",
+                          traces->name);
+    if (traces->type == VALUE_I64 || traces->type == VALUE_U64)
+        return fail_input(error,
+                          "%s: its samples are %s; save them as 8-, 16- or 32-bit integers, "
+                          "float32 or float64",
+                          traces->name, value_type_name(traces->type));
+    if (traces->rows > MAX_TRACES || traces->columns > MAX_SAMPLES)
+        return fail_input(error,
+                          "%s: %" PRIu64 " x %" PRIu64 " is beyond the limits of %" PRIu64
+                          " traces and %" PRIu64 " samples; split the file",
+                          traces->name, traces->rows, traces->columns, MAX_TRACES, MAX_SAMPLES);
+    return traces->columns ||
+           fail_input(error, "%s: its traces have no samples; check how it was saved",
+                      traces->name);
+}
+
+static const char *setting_of(const struct input_config *config, const struct field *field)
+{
+    for (size_t i = 0; i < config->field_count; i++) {
+        if (strcmp(config->fields[i].name, field->name) == 0)
+            return config->fields[i].setting;
+    }
+    return NULL;
+}
+
+static bool check_field(const struct input *input, const struct input_config *config,
+                        const struct field *field, struct warnings *warnings, struct error *error)
+{
+    const struct array *traces = input->set->traces;
+    const struct array *values = field->values;
+    const char *setting = setting_of(config, field);
+    uint64_t written = values->rows - values->unwritten_rows;
+    bool agree = values->rows == traces->rows || values->rows == input->trace_count;
+    bool covered = written >= input->traces.end;
+
+    /* An end that the job gives is its word that the rows up to there belong together. */
+    if (!covered || (!agree && config->traces.end == RANGE_OPEN)) {
+        error_set(error, ERROR_INPUT, setting,
+                  "%s has %" PRIu64 " %srows for %s, but %s has %" PRIu64 " traces; ", values->name,
+                  written, values->unwritten_rows ? "written " : "", field->name, traces->name,
+                  input->trace_count);
+        if (values->columns == traces->rows || values->rows == traces->columns)
+            text_append(error->message, sizeof error->message,
+                        "save both with one row for each trace, since one looks transposed");
+        else
+            text_append(error->message, sizeof error->message,
+                        "name the field that belongs to these traces, or set input.traces = "
+                        "0:%" PRIu64 " if the first rows do",
+                        min_u64(written, input->trace_count));
+        return false;
+    }
+    if (values->columns == 0 || values->columns > MAX_FIELD_WIDTH)
+        return fail_setting(error, setting,
+                            "%s: it has %" PRIu64 " values in a row, and a field has 1 to %d; name "
+                            "another source for %s",
+                            values->name, values->columns, MAX_FIELD_WIDTH, field->name);
+    return agree || warnings_add(warnings, error,
+                                 "%s has %" PRIu64 " rows and %s has %" PRIu64
+                                 " traces; they are paired from the first on",
+                                 values->name, values->rows, traces->name, input->trace_count);
+}
+
+static bool fit_ranges(struct input *input, const struct input_config *config, struct error *error)
+{
+    const struct array *traces = input->set->traces;
+    bool all_of_none =
+        !input->trace_count && !config->traces.begin && config->traces.end == RANGE_OPEN;
+    input->traces = all_of_none ? (struct range){0, 0} : config->traces;
+    input->samples = config->samples;
+    if ((all_of_none || fit_range(&input->traces, (struct range){0, input->trace_count}, "traces",
+                                  "input.traces", error)) &&
+        fit_range(&input->samples, (struct range){0, traces->columns}, "samples", "input.samples",
+                  error))
+        return true;
+    error_prefix(error, "%s", traces->name);
+    return false;
+}
+
+static bool check_set(struct input *input, const struct input_config *config,
+                      struct warnings *warnings, struct error *error)
+{
+    const struct trace_set *set = input->set;
+    input->trace_count = set->traces->rows;
+    /* A store counts only the rows that were committed. */
+    if (strcmp(set->format, "store") != 0 &&
+        (set->traces->unwritten_rows || config->traces.end == RANGE_OPEN) &&
+        !count_filled_rows(set->traces, &input->trace_count, warnings, error))
+        return false;
+    if (!fit_ranges(input, config, error))
+        return false;
+    for (size_t i = 0; i < set->field_count; i++) {
+        if (!check_field(input, config, &set->fields[i], warnings, error))
+            return false;
+    }
+    if (!config->where)
+        return true;
+    struct where *where = where_compile(config->where, set, "input.where", error);
+    bool compiles = where != NULL;
+    where_free(where);
+    return compiles;
+}
+
+static bool open_set(struct input *input, const struct input_config *config, char *path,
+                     struct warnings *warnings, struct error *error)
+{
+    const char *member = cut_off_member(path);
+    if (member && config->dataset)
+        return fail_setting(error, "input.dataset",
+                            "%s: the path names the dataset '%s' already; name it only once", path,
+                            member);
+    struct location location = {path, member ? member : config->dataset, "input.dataset"};
+    const struct format *format = format_of(&location, error);
+    if (format)
+        input->set = format->open_set(&location, config->direction, warnings, error);
+    if (input->set && check_traces(input->set->traces, error))
+        return add_named_fields(input->set, format, config, error);
+    if (member || !error->setting[0])
+        error_set(error, error->kind, "input.path", "%s", error->message);
+    return false;
+}
+
+bool input_open(struct input *input, const struct input_config *config, struct warnings *warnings,
+                struct error *error)
+{
+    *input = (struct input){0};
+    char *path = text_copy(config->path, error);
+    bool ok = path && open_set(input, config, path, warnings, error) &&
+              check_set(input, config, warnings, error);
+    free(path);
+    if (!ok)
+        input_close(input);
+    return ok;
+}
+
+void input_close(struct input *input)
+{
+    trace_set_close(input->set);
+    *input = (struct input){0};
+}
+
+static json_t *describe_field(const struct field *field)
+{
+    return json_pack("{s:o, s:s, s:I, s:o}", "name", json_text(field->name), "type",
+                     value_type_name(field->values->type), "width",
+                     (json_int_t)field->values->columns, "source", json_text(field->values->name));
+}
+
+static const char *describe_layout(const struct array *traces)
+{
+    if (traces->block_rows == 1 && traces->block_columns == traces->columns)
+        return "row-major";
+    return traces->block_rows == traces->rows && traces->block_columns == 1 ? "column-major"
+                                                                            : "chunked";
+}
+
+json_t *input_describe(const struct input *input)
+{
+    const struct trace_set *set = input->set;
+    const struct array *traces = set->traces;
+    json_t *fields = json_array();
+    for (size_t i = 0; i < set->field_count; i++)
+        json_array_append_new(fields, describe_field(&set->fields[i]));
+    return json_pack("{s:o, s:s, s:o, s:I, s:I, s:s, s:s, s:[I,I], s:f, s:f, s:o, s:O?}", "path",
+                     json_text(set->path), "format", set->format, "source", json_text(traces->name),
+                     "traces", (json_int_t)input->trace_count, "samples",
+                     (json_int_t)traces->columns, "type", value_type_name(traces->type), "layout",
+                     describe_layout(traces), "block", (json_int_t)traces->block_rows,
+                     (json_int_t)traces->block_columns, "scale", set->scale, "offset", set->offset,
+                     "fields", fields, "provenance", set->provenance);
+}
