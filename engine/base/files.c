@@ -28,13 +28,12 @@ bool read_at(int descriptor, void *data, size_t size, uint64_t offset, const cha
     return true;
 }
 
-static bool fail_to_write(const char *path, struct error *error)
+void error_set_unwritable(struct error *error, const char *path)
 {
     bool out_of_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     error_set_errno(error, ERROR_FAILED, "%s: cannot write", path);
     if (out_of_room)
         text_append(error->message, sizeof error->message, "; make room and run again");
-    return false;
 }
 
 bool write_at(int descriptor, const void *data, size_t size, uint64_t offset, const char *path,
@@ -48,6 +47,11 @@ bool write_at(int descriptor, const void *data, size_t size, uint64_t offset, co
         done += count > 0 ? (size_t)count : 0;
     }
     return true;
+}
+
+bool sync_file(int descriptor, const char *path, struct error *error)
+{
+    return fsync(descriptor) == 0 || fail_to_write(path, error);
 }
 
 int open_input_file(const char *path, uint64_t *size, struct error *error)
@@ -188,7 +192,7 @@ bool new_file_begin(struct new_file *file, const char *path, struct error *error
         }
         bool taken = errno == EEXIST;
         if (!taken)
-            fail_to_write(path, error);
+            error_set_unwritable(error, path);
         free(hidden);
         if (!taken)
             break;
@@ -199,7 +203,7 @@ bool new_file_begin(struct new_file *file, const char *path, struct error *error
 
 bool new_file_publish(struct new_file *file, struct error *error)
 {
-    bool ok = (fsync(file->descriptor) == 0 || fail_to_write(file->path, error)) &&
+    bool ok = sync_file(file->descriptor, file->path, error) &&
               rename_without_replacing(file->hidden_path, file->path, error) &&
               sync_folder_of(file->path, error);
     new_file_discard(file);

@@ -10,6 +10,11 @@ bool read_at(int descriptor, void *data, size_t size, uint64_t offset, const cha
              struct error *error);
 bool write_at(int descriptor, const void *data, size_t size, uint64_t offset, const char *path,
               struct error *error);
+bool sync_file(int descriptor, const char *path, struct error *error);
+
+/* Describes errno, with the remedy if the disk is full. */
+void error_set_unwritable(struct error *error, const char *path);
+#define fail_to_write(path, error) (error_set_unwritable(error, path), false)
 
 /* Opens a regular file to read, or says why it cannot be input. Returns -1 on failure. */
 int open_input_file(const char *path, uint64_t *size, struct error *error);
