@@ -16,7 +16,7 @@
  *
  * A problem's "message" is complete, fit to print as one line. "count" is the number of traces that
  * it touches, and "traces" the first of them as half-open ranges. The kinds are "damaged" (which
- * also has "array" and "samples"), "zero_fields" and "wrong_ciphertext".
+ * also has "array" and "samples"), "journal", "zero_fields" and "wrong_ciphertext".
  *
  * Bad data is reported there, and is no error: NULL means a stop, or that the check could not run.
  * For --repair, call store_repair (traces/store/store.h) on a store before opening the input. */

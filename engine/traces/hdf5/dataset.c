@@ -92,14 +92,15 @@ static void dataset_close(struct array *array)
     free(dataset);
 }
 
-/* A file open for writing may have data that is only in the library's caches. */
+/* A file open for writing may have data that is only in the library's caches. The handle is a
+ * descriptor with the default driver and with the store's, which are the two that files get. */
 static int readable_descriptor(hid_t file)
 {
     hid_t access = H5Fget_access_plist(file);
     unsigned intent = 0;
     void *handle = NULL;
-    bool plain = H5Pget_driver(access) == H5FD_SEC2 && H5Fget_intent(file, &intent) >= 0 &&
-                 !(intent & H5F_ACC_RDWR) && H5Fget_vfd_handle(file, access, &handle) >= 0;
+    bool plain = H5Fget_intent(file, &intent) >= 0 && !(intent & H5F_ACC_RDWR) &&
+                 H5Fget_vfd_handle(file, access, &handle) >= 0;
     H5Pclose(access);
     return plain ? *(int *)handle : -1;
 }

@@ -23,7 +23,7 @@ void hdf5_prepare(void)
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-static pthread_mutex_t library_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void hdf5_lock(void)
 {

@@ -22,6 +22,6 @@ hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct er
 int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK]);
 
 /* Around library calls that several threads may make at once, since not every build of it is
- * thread-safe. Locking also prepares the thread. */
+ * thread-safe. Locking also prepares the thread, and may nest. */
 void hdf5_lock(void);
 void hdf5_unlock(void);
