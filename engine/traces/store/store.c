@@ -1,0 +1,91 @@
+#include "traces/store/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "traces/store/snapshot.h"
+
+#define OPEN_ATTEMPTS 20
+#define PAUSE_NANOSECONDS 10000000
+
+bool store_recognise(const char *path)
+{
+    struct error ignored;
+    struct staged_file *staged = staged_create_for_reading(path, &ignored);
+    if (!staged)
+        return false;
+    hid_t file = staged_open(staged, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, &ignored);
+    bool is_store = file >= 0 && schema_is_store(file);
+    if (file >= 0)
+        H5Fclose(file);
+    /* After a kill the file may make no sense without the journal's patches. */
+    struct journal journal = {0};
+    is_store = is_store || (journal_load(&journal, staged, &ignored) && journal_belongs(&journal));
+    journal_free(&journal);
+    staged_release(staged);
+    return is_store;
+}
+
+static bool warn_of_journal(const struct snapshot *snapshot, struct warnings *warnings,
+                            struct error *error)
+{
+    const char *path = snapshot->staged->path;
+    const char *journal = snapshot->journal.path;
+    const char *loss = snapshot_journal_loss(snapshot);
+    if (loss)
+        return warnings_add(warnings, error, JOURNAL_LOSS_MESSAGE, path, journal, loss,
+                            snapshot->traces);
+    return snapshot->journal.state != JOURNAL_FOREIGN ||
+           warnings_add(warnings, error,
+                        "%s: ignored, since it is not the journal of %s as that is now; put it "
+                        "beside its own store, or delete it",
+                        journal, path);
+}
+
+static bool warn_of_losses(const struct snapshot *snapshot, const struct trace_set *set,
+                           struct warnings *warnings, struct error *error)
+{
+    const json_t *repairs = json_object_get(set->provenance, "lossy_repairs");
+    const json_t *last = json_array_get(repairs, json_array_size(repairs) - 1);
+    if (last &&
+        json_integer_value(json_object_get(last, "traces")) == (json_int_t)snapshot->traces &&
+        !warnings_add(warnings, error,
+                      "%s: it was repaired without a sound journal, so any traces captured after "
+                      "these %" PRIu64 " are lost; run the capture again to complete it",
+                      set->path, snapshot->traces))
+        return false;
+    return !snapshot->foreign_rows || warnings_add(warnings, error, FOREIGN_ROWS_MESSAGE, set->path,
+                                                   snapshot->foreign_rows, snapshot->traces);
+}
+
+static bool looks_whole(const struct snapshot *snapshot)
+{
+    return !snapshot_journal_loss(snapshot) && snapshot->journal.state != JOURNAL_FOREIGN &&
+           !snapshot->foreign_rows;
+}
+
+/* A commit between our look at the journal and at the file seems like damage. So what looks wrong
+ * is believed only if it stays so with no writer about, or for a long time. */
+struct trace_set *store_open(const char *path, struct warnings *warnings, struct error *error)
+{
+    for (unsigned attempt = 1;; attempt++) {
+        struct staged_file *staged = staged_create_for_reading(path, error);
+        if (!staged)
+            return NULL;
+        bool last = attempt == OPEN_ATTEMPTS || (attempt > 1 && !staged_has_writer(staged));
+        struct snapshot *snapshot = snapshot_open(staged, error);
+        struct trace_set *set = snapshot ? snapshot_trace_set(snapshot, warnings, error) : NULL;
+        bool done = last || (set && looks_whole(snapshot));
+        bool ok = done && set && warn_of_journal(snapshot, warnings, error) &&
+                  warn_of_losses(snapshot, set, warnings, error);
+        snapshot_release(snapshot);
+        staged_release(staged);
+        if (ok)
+            return set;
+        trace_set_close(set);
+        if (done)
+            return NULL;
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    }
+}

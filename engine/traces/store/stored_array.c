@@ -1,0 +1,160 @@
+#include "traces/store/stored_array.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "traces/hdf5/dataset.h"
+
+struct stored_array {
+    struct array array;
+    struct array *in_file;
+    struct snapshot *snapshot;
+    char *dataset;
+    size_t journal_offset;
+};
+
+static bool is_later_state(const struct snapshot *now, const struct snapshot *then)
+{
+    struct stat a;
+    struct stat b;
+    return fstat(now->staged->descriptor, &a) == 0 && fstat(then->staged->descriptor, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino && now->traces >= then->traces &&
+           memcmp(&now->stamp, &then->stamp, sizeof now->stamp) != 0;
+}
+
+/* A capture that continues the store overwrites a last band that was not full, and so upsets our
+ * checksums of it. Its rows are the same in the store's later states. NULL if there is none. */
+static struct array *open_later_state(const struct stored_array *stored)
+{
+    struct error ignored;
+    struct staged_file *staged =
+        staged_create_for_reading(stored->snapshot->staged->path, &ignored);
+    struct snapshot *now = staged ? snapshot_open(staged, &ignored) : NULL;
+    size_t journal_offset = stored->journal_offset;
+    struct array *later = now && is_later_state(now, stored->snapshot)
+                              ? stored_array_open(now, stored->dataset, &journal_offset, &ignored)
+                              : NULL;
+    snapshot_release(now);
+    staged_release(staged);
+    return later;
+}
+
+static bool read_from_file(const struct stored_array *stored, struct range rows,
+                           struct range columns, void *out, struct read_scratch *scratch,
+                           struct error *error)
+{
+    struct array *in_file = stored->in_file;
+    if (array_read(in_file, rows, columns, out, scratch, error))
+        return true;
+    struct array *later = NULL;
+    if (rows.end > round_down(in_file->rows, in_file->block_rows)) {
+        hdf5_lock();
+        later = open_later_state(stored);
+        hdf5_unlock();
+    }
+    if (!later) {
+        if (error->kind == ERROR_INPUT)
+            text_append(error->message, sizeof error->message,
+                        "; if it was edited on purpose, " PLAIN_HDF5_REMEDY);
+        return false;
+    }
+    bool ok = array_read(later, rows, columns, out, scratch, error);
+    hdf5_lock();
+    array_close(later);
+    hdf5_unlock();
+    return ok;
+}
+
+static bool read_stored(struct array *array, struct range rows, struct range columns, void *out,
+                        struct read_scratch *scratch, struct error *error)
+{
+    const struct stored_array *stored = (struct stored_array *)array;
+    uint64_t boundary = stored->in_file->rows;
+    struct range early = range_overlap(rows, (struct range){0, boundary});
+    if (!range_is_empty(early) && !read_from_file(stored, early, columns, out, scratch, error))
+        return false;
+
+    const struct journal *journal = &stored->snapshot->journal;
+    size_t size = value_size(array->type);
+    size_t length = range_length(columns) * size;
+    for (uint64_t row = max_u64(rows.begin, boundary); row < rows.end; row++)
+        memcpy((char *)out + (row - rows.begin) * length,
+               (const char *)journal->row_data.data + (row - boundary) * journal->header.row_bytes +
+                   stored->journal_offset + columns.begin * size,
+               length);
+    return true;
+}
+
+static void close_stored(struct array *array)
+{
+    struct stored_array *stored = (struct stored_array *)array;
+    array_close(stored->in_file);
+    snapshot_release(stored->snapshot);
+    free(stored->dataset);
+    free(stored);
+}
+
+static bool check_rows(struct snapshot *snapshot, const char *dataset, uint64_t rows,
+                       struct error *error)
+{
+    uint64_t committed = snapshot->commit.traces;
+    if (rows < committed)
+        return fail_input(error,
+                          "%s: %s has %" PRIu64 " rows where %" PRIu64
+                          " were stored, so another program has resized it; restore the file from "
+                          "a copy, or " PLAIN_HDF5_REMEDY,
+                          snapshot->staged->path, dataset, rows, committed);
+    if (!journal_belongs(&snapshot->journal))
+        snapshot->foreign_rows = max_u64(snapshot->foreign_rows, rows - committed);
+    return true;
+}
+
+static struct array *open_in_file(struct snapshot *snapshot, const char *dataset,
+                                  struct error *error)
+{
+    const char *path = snapshot->staged->path;
+    struct dataset_form form;
+    if (!schema_read_form(snapshot->file, path, dataset, &form, error) ||
+        !check_rows(snapshot, dataset, form.shape[0], error))
+        return NULL;
+    uint32_t *checksums =
+        schema_read_checksums(snapshot->file, path, dataset, &form,
+                              divide_up(snapshot->traces_from_file, form.chunk[0]), error);
+    if (!checksums)
+        return NULL;
+    struct dataset_options options = {snapshot->traces_from_file, checksums};
+    struct array *array = dataset_open(snapshot->file, path, dataset, &options, error);
+    free(checksums);
+    return array;
+}
+
+struct array *stored_array_open(struct snapshot *snapshot, const char *dataset,
+                                size_t *journal_offset, struct error *error)
+{
+    static const struct array_ops ops = {read_stored, close_stored};
+    struct stored_array *stored = allocate(1, sizeof *stored, error);
+    if (!stored)
+        return NULL;
+    snapshot->references++;
+    *stored = (struct stored_array){.snapshot = snapshot,
+                                    .dataset = text_copy(dataset, error),
+                                    .journal_offset = *journal_offset};
+    stored->in_file = stored->dataset ? open_in_file(snapshot, dataset, error) : NULL;
+    struct array *array = &stored->array;
+    if (stored->in_file) {
+        *array = *stored->in_file;
+        size_t row_bytes = array->columns * value_size(array->type);
+        array->ops = &ops;
+        array->rows = snapshot->traces;
+        array->index_bytes += snapshot->journal.rows * row_bytes;
+        *journal_offset += row_bytes;
+        if (!snapshot->journal.rows || *journal_offset <= snapshot->journal.header.row_bytes ||
+            fail_other_journal_rows(snapshot, error))
+            return array;
+    }
+    close_stored(array);
+    return NULL;
+}
