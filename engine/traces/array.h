@@ -26,8 +26,8 @@ struct array {
     const struct array_ops *ops;
     char *name; /* for messages: "t.npy", "capture.h5:/metadata/key" */
     enum value_type type;
-    uint64_t rows, columns; /* a one-dimensional array has one column */
     bool one_dimensional;
+    uint64_t rows, columns; /* a one-dimensional array has one column */
     uint64_t unwritten_rows; /* the last rows, reserved and never stored; reading them fails */
 
     /* The unit in which the file is laid out; reads that follow this grid are the cheap ones. It

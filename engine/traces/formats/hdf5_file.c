@@ -31,6 +31,7 @@ static hid_t open_file(const char *path, struct error *error)
 {
     hdf5_prepare();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_sec2(access); /* whatever $HDF5_DRIVER says */
     H5Pset_file_locking(access, true, true);
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0) {

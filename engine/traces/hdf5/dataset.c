@@ -96,12 +96,10 @@ static void dataset_close(struct array *array)
  * descriptor with the default driver and with the store's, which are the two that files get. */
 static int readable_descriptor(hid_t file)
 {
-    hid_t access = H5Fget_access_plist(file);
     unsigned intent = 0;
     void *handle = NULL;
     bool plain = H5Fget_intent(file, &intent) >= 0 && !(intent & H5F_ACC_RDWR) &&
-                 H5Fget_vfd_handle(file, access, &handle) >= 0;
-    H5Pclose(access);
+                 H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && handle;
     return plain ? *(int *)handle : -1;
 }
 

@@ -14,6 +14,7 @@ struct dataset_options {
 };
 
 /* Opens the one- or two-dimensional numeric dataset `name`. The array keeps its own reference to
- * `file`, which was opened from `path`. `options` may be NULL. */
+ * `file`, which was opened from `path`. `options` may be NULL. The file's driver must give a
+ * descriptor as its handle, as the default one does, or else none: then the library reads. */
 struct array *dataset_open(hid_t file, const char *path, const char *name,
                            const struct dataset_options *options, struct error *error);

@@ -125,6 +125,8 @@ bool probe_open(struct probe *probe, hid_t file, int descriptor, const char *dat
     *probe = (struct probe){H5I_INVALID_HID, H5I_INVALID_HID};
     unsigned intent = 0;
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* The library's retries, for a live writer's sake, would take ages on a damaged file. */
+    H5Pset_metadata_read_attempts(access, 1);
     if (H5Fget_intent(file, &intent) >= 0 && H5Pset_driver(access, driver, &descriptor) >= 0)
         probe->file = H5Fopen("probe", H5F_ACC_RDONLY | (intent & H5F_ACC_SWMR_READ), access);
     H5Pclose(access);
