@@ -34,7 +34,7 @@ extern const char *const compression_names[];
 #define SIM_MAX_SAMPLES 10000000
 #define SIM_MIN_BITS 4
 #define SIM_MAX_BITS 16
-#define SIM_MAX_NOISE 10000
+#define SIM_MAX_NOISE 1000
 
 struct sim_config {
     enum sim_leakage leakage;
