@@ -97,10 +97,9 @@ static struct array *open_without_file(const struct trace_set *set, const struct
 }
 
 static struct array *open_source(const struct trace_set *set, const struct format *format,
-                                 const char *folder, const struct field_source *source,
-                                 struct error *error)
+                                 const struct field_source *source, struct error *error)
 {
-    char *path = path_join(folder ? folder : "", source->source, error);
+    char *path = path_join(source->folder ? source->folder : "", source->source, error);
     if (!path)
         return NULL;
     struct location location = {path, cut_off_member(path), source->setting};
@@ -120,7 +119,7 @@ bool add_named_fields(struct trace_set *set, const struct format *format,
 {
     for (size_t i = 0; i < config->field_count; i++) {
         const struct field_source *source = &config->fields[i];
-        struct array *values = open_source(set, format, config->folder, source, error);
+        struct array *values = open_source(set, format, source, error);
         struct field *field = values ? trace_set_put_field(set, source->name, values, error) : NULL;
         if (!field) {
             error_set(error, error->kind, source->setting, "%s", error->message);

@@ -170,6 +170,17 @@ bool input_open(struct input *input, const struct input_config *config, struct w
     return ok;
 }
 
+bool input_adopt(struct input *input, struct trace_set *set, const struct input_config *config,
+                 struct warnings *warnings, struct error *error)
+{
+    *input = (struct input){.set = set};
+    bool ok = add_named_fields(set, &store_format, config, error) &&
+              check_set(input, config, warnings, error);
+    if (!ok)
+        input_close(input);
+    return ok;
+}
+
 void input_close(struct input *input)
 {
     trace_set_close(input->set);

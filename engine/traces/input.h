@@ -17,13 +17,13 @@ enum nonfinite_policy {
 };
 
 struct field_source {
-    char *name;    /* "plaintext", or the NAME of field.NAME */
-    char *setting; /* "input.plaintext", "input.field.NAME" */
-    char *source;  /* as written: a dataset, another file, FILE:DATASET, or hex for the key */
+    char *name;         /* "plaintext", or the NAME of field.NAME */
+    char *setting;      /* "input.plaintext", "input.field.NAME" */
+    char *source;       /* as written: a dataset, another file, FILE:DATASET, or hex for the key */
+    const char *folder; /* where a relative path starts; NULL for the working folder */
 };
 
 struct input_config {
-    char *folder;  /* relative paths among the field sources start here */
     char *path;    /* already resolved */
     char *dataset; /* NULL: find it */
     struct range traces, samples;
@@ -44,6 +44,9 @@ struct input {
  * has a row per trace. A set without traces opens, with an empty range. */
 bool input_open(struct input *input, const struct input_config *config, struct warnings *warnings,
                 struct error *error);
+/* The same for a store that is open already, which it takes over, also on failure. */
+bool input_adopt(struct input *input, struct trace_set *set, const struct input_config *config,
+                 struct warnings *warnings, struct error *error);
 void input_close(struct input *input);
 
 /* Format, shape, type, layout, scale, fields and provenance, as `tracemill info --json` prints. */
