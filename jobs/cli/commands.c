@@ -1,0 +1,76 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define WITH(flag) (1U << FLAG_##flag)
+#define JOB_FLAGS                                                                                  \
+    (WITH(SET) | WITH(OUTPUT) | WITH(BACKEND) | WITH(THREADS) | WITH(MEMORY) | WITH(JSON))
+
+/* clang-format off */
+const struct flag flags[FLAG_COUNT] = {
+    [FLAG_SET] = {.name = "--set", .value = "KEY=VALUE",
+                  .help = "Sets a job key, as in --set input.samples=0:500. May be repeated."},
+    [FLAG_OUTPUT] = {.name = "--output", .value = "DIR", .key = "job.output",
+                     .help = "The folder for the results."},
+    [FLAG_BACKEND] = {.name = "--backend", .value = "NAME", .key = "job.backend",
+                      .help = "auto, or one that `tracemill devices` lists."},
+    [FLAG_THREADS] = {.name = "--threads", .value = "N", .key = "job.threads",
+                      .help = "How many threads to work with."},
+    [FLAG_MEMORY] = {.name = "--memory", .value = "SIZE", .key = "job.memory",
+                     .help = "The most memory to take, as 512M or 4G."},
+    [FLAG_FRESH] = {.name = "--fresh",
+                    .help = "Starts the analyses over, as every run does for now. A matching "
+                            "capture is still reused."},
+    [FLAG_REPAIR] = {.name = "--repair",
+                     .help = "First makes an interrupted store plain HDF5 again."},
+    [FLAG_MARKDOWN] = {.name = "--markdown", .help = "Prints the whole job reference as Markdown."},
+    [FLAG_JSON] = {.name = "--json", .help = "Prints one JSON document in place of text."},
+    [FLAG_HELP] = {.name = "--help", .short_name = "-h"},
+    [FLAG_VERSION] = {.name = "--version", .short_name = "-V"},
+};
+
+const struct command commands[] = {
+    {"run", "JOB.ini...", 1, SIZE_MAX, JOB_FLAGS | WITH(FRESH), command_run,
+     "Run jobs: capture traces, analyse them and write the results",
+     "Every job is checked before the first starts, and the first that fails ends the command. "
+     "Nothing is ever overwritten: earlier results move to runs/ inside the output folder. "
+     "`tracemill help jobs` says how to write a job."},
+    {"check", "JOB.ini...", 1, SIZE_MAX, JOB_FLAGS, command_check,
+     "Check jobs and their input, and print the plan",
+     "Makes the checks that `run` begins with, and shows the back end, the passes and the memory "
+     "that it would use. Writes nothing."},
+    {"info", "FILE", 1, 1, WITH(SET) | WITH(JSON), command_info,
+     "Show the shape, type, fields and provenance of a trace set",
+     "FILE is a tracemill store, another HDF5 file or a .npy file. Where the layout is unusual, "
+     "--set gives the [input] keys that say how to read it."},
+    {"verify", "FILE", 1, 1, WITH(SET) | WITH(REPAIR) | WITH(JSON), command_verify,
+     "Check a trace set against its checksums and its own fields",
+     "Reads every trace. Exits with 0 if the set is sound, 1 if there are problems, and 2 if it "
+     "cannot be read. --set gives [input] keys."},
+    {"devices", "", 0, 0, WITH(JSON), command_devices,
+     "List the back ends and capture drivers, and why one is unusable",
+     "Also shows the cores and the memory that this process may use."},
+    {"help", "[TOPIC]", 0, 1, WITH(MARKDOWN) | WITH(JSON), command_help,
+     "Explain a command, a section of a job, or jobs in general",
+     "TOPIC is a command such as run, a section such as cpa, or jobs."},
+    {"version", "", 0, 0, WITH(JSON), command_version,
+     "Print the version", "The same as --version."},
+};
+/* clang-format on */
+
+const size_t command_count = COUNT_OF(commands);
+
+const struct command *command_find(const char *name)
+{
+    for (size_t i = 0; i < command_count; i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+bool command_takes(const struct command *command, enum flag_id flag)
+{
+    return command->flags >> flag & 1;
+}

@@ -1,0 +1,174 @@
+/* `info` and `verify`: the commands that take a trace file. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/machine.h"
+#include "cli/commands.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "run/run.h"
+#include "traces/store/store.h"
+#include "traces/verify.h"
+
+#define MAX_VALUE_SHOWN 60
+
+struct trace_file {
+    struct job *job;
+    struct input input;
+    struct warnings warnings;
+};
+
+static bool read_keys(struct trace_file *file, const struct request *request, struct error *error)
+{
+    file->job =
+        job_for_input(request->operands[0], request->overrides, request->override_count, error);
+    return file->job != NULL;
+}
+
+static bool open_file(struct trace_file *file, struct error *error)
+{
+    if (input_open(&file->input, &file->job->input, &file->warnings, error))
+        return true;
+    job_locate_error(file->job, error);
+    return false;
+}
+
+/* The file's warnings go to stderr, and into the document if there is one. */
+static void close_file(struct trace_file *file, json_t *document)
+{
+    json_t *warnings = json_warnings(&file->warnings);
+    if (document)
+        say_warnings(warnings);
+    json_object_set_new(document, "warnings", warnings);
+    warnings_free(&file->warnings);
+    input_close(&file->input);
+    job_free(file->job);
+}
+
+/* Provenance is free in form: objects and lists of them are indented, the rest is on one line. */
+static void print_provenance(const char *name, json_t *value, int depth)
+{
+    int indent = 2 * depth;
+    if (json_is_object(value)) {
+        say("%*s%s", indent, "", name);
+        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+            print_provenance(json_object_iter_key(at), json_object_iter_value(at), depth + 1);
+    } else if (json_is_object(json_array_get(value, 0))) {
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            char numbered[128] = "";
+            text_append(numbered, sizeof numbered, "%.100s[%zu]", name, i);
+            print_provenance(numbered, json_array_get(value, i), depth);
+        }
+    } else {
+        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        const char *text = json_is_string(value) ? json_string_value(value) : dumped ? dumped : "";
+        say("%*s%-16s %.*s%s", indent, "", name, MAX_VALUE_SHOWN, text,
+            strlen(text) > MAX_VALUE_SHOWN ? "..." : "");
+        free(dumped);
+    }
+}
+
+static void print_info(const json_t *info)
+{
+    say_row("file", "%s (%s)", text_of(info, "source"), text_of(info, "format"));
+    say_row("traces", "%s", grouped(count_of(info, "traces")).text);
+    say_row("samples", "%s", grouped(count_of(info, "samples")).text);
+    say_row("type", "%s", text_of(info, "type"));
+    if (number_of(info, "scale") != 1 || number_of(info, "offset") != 0)
+        say_row("values", "stored x %.10g %c %.10g", number_of(info, "scale"),
+                number_of(info, "offset") < 0 ? '-' : '+', fabs(number_of(info, "offset")));
+    const json_t *block = json_object_get(info, "block");
+    if (strcmp(text_of(info, "layout"), "chunked") == 0)
+        say_row("layout", "chunks of %s traces x %s samples",
+                grouped((uint64_t)json_integer_value(json_array_get(block, 0))).text,
+                grouped((uint64_t)json_integer_value(json_array_get(block, 1))).text);
+    else
+        say_row("layout", "%s", text_of(info, "layout"));
+
+    const json_t *fields = json_object_get(info, "fields");
+    if (json_array_size(fields) == 0)
+        say_row("fields", "none found; a job names them under [input], as plaintext = FILE");
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        const json_t *field = json_array_get(fields, i);
+        say_row(i ? "" : "fields", "%-11s %3" PRIu64 " x %-7s %s", text_of(field, "name"),
+                count_of(field, "width"), text_of(field, "type"), text_of(field, "source"));
+    }
+    if (json_object_size(json_object_get(info, "provenance")))
+        print_provenance("provenance", json_object_get(info, "provenance"), 0);
+}
+
+bool command_info(const struct request *request, struct reply *reply, struct error *error)
+{
+    struct trace_file file = {0};
+    bool ok = read_keys(&file, request, error) && open_file(&file, error);
+    if (ok)
+        reply->document = input_describe(&file.input);
+    close_file(&file, reply->document);
+    if (ok && !request->has[FLAG_JSON])
+        print_info(reply->document);
+    return ok;
+}
+
+static bool repair(const char *path, bool *changed, struct monitor *monitor, struct error *error)
+{
+    uint64_t size = 0;
+    int descriptor = open_input_file(path, &size, error);
+    if (descriptor < 0)
+        return false;
+    close(descriptor);
+    if (!store_recognise(path))
+        return fail_input(error,
+                          "%s: this is no tracemill store, and other files are never changed; "
+                          "leave out --repair",
+                          path);
+    return store_repair(path, changed, monitor, error);
+}
+
+static void print_report(const char *path, const json_t *report)
+{
+    const json_t *problems = json_object_get(report, "problems");
+    size_t count = json_array_size(problems);
+    if (flag_of(report, "repaired"))
+        say("%s: repaired, and plain HDF5 again", path);
+    for (size_t i = 0; i < count; i++)
+        say("problem: %s", text_of(json_array_get(problems, i), "message"));
+    if (flag_of(report, "needs_repair"))
+        say("%s: other HDF5 tools cannot read it whole until its capture has ended, or after "
+            "`tracemill verify --repair`",
+            path);
+    struct short_text traces = grouped(count_of(report, "traces"));
+    if (count)
+        say("%s: %zu problem%s in %s traces", path, count, count == 1 ? "" : "s", traces.text);
+    else
+        say("%s: sound; %s traces %s", path, traces.text,
+            flag_of(report, "checksums") ? "match their checksums"
+                                         : "were read (the format has no checksums of ours)");
+}
+
+bool command_verify(const struct request *request, struct reply *reply, struct error *error)
+{
+    struct monitor *monitor = watch_signals();
+    struct trace_file file = {0};
+    bool repaired = false;
+    bool opened =
+        read_keys(&file, request, error) &&
+        (!request->has[FLAG_REPAIR] || repair(file.job->input.path, &repaired, monitor, error)) &&
+        open_file(&file, error);
+    struct pool *pool = opened ? pool_create(machine_cores(), error) : NULL;
+    if (pool) {
+        reply->document = verify_input(&file.input, pool, monitor, error);
+        pool_destroy(pool);
+    }
+    json_t *report = reply->document;
+    json_object_set_new(report, "path", json_text(request->operands[0]));
+    json_object_set_new(report, "repaired", json_boolean(repaired));
+    close_file(&file, report);
+    if (report && !request->has[FLAG_JSON])
+        print_report(request->operands[0], report);
+    reply->status = flag_of(report, "ok") ? 0 : 1;
+    return report != NULL;
+}

@@ -1,0 +1,144 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+
+#include "cli/key_table.h"
+#include "cli/terminal.h"
+
+static const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void print_input(const json_t *input)
+{
+    say_row("input", "%s: %s traces of %s samples, %s", text_of(input, "path"),
+            grouped(count_of(input, "traces_stored")).text,
+            grouped(count_of(input, "samples_stored")).text, text_of(input, "dtype"));
+}
+
+static void print_backend(const json_t *plan)
+{
+    uint64_t threads = count_of(plan, "threads");
+    say_row("back end", "%s, %" PRIu64 " thread%s, %s arithmetic", text_of(plan, "backend"),
+            threads, plural(threads, "s"), text_of(plan, "arithmetic"));
+}
+
+static void print_selection(const json_t *input, const char *what, const char *stored_key)
+{
+    const json_t *range = json_object_get(input, what);
+    json_int_t begin = json_integer_value(json_array_get(range, 0));
+    json_int_t end = json_integer_value(json_array_get(range, 1));
+    if ((uint64_t)(end - begin) != count_of(input, stored_key))
+        say_row("", "using %s %" JSON_INTEGER_FORMAT ":%" JSON_INTEGER_FORMAT, what, begin, end);
+}
+
+static void print_pass(const json_t *plan)
+{
+    uint64_t passes = count_of(plan, "passes");
+    uint64_t panels = count_of(plan, "panels");
+    print_backend(plan);
+    say_row("passes", "%s over the data, in %s panel%s of up to %s samples", grouped(passes).text,
+            grouped(panels).text, plural(panels, "s"),
+            grouped(count_of(plan, "panel_samples")).text);
+    say_row("memory", "about %s, within a budget of %s",
+            format_size(count_of(plan, "memory_bytes")).text,
+            format_size(count_of(plan, "memory_budget_bytes")).text);
+    const json_t *notes = json_object_get(plan, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        say_row("note", "%s", json_string_value(json_array_get(notes, i)));
+}
+
+static void print_capture_plan(const json_t *capture)
+{
+    uint64_t stored = count_of(capture, "traces_stored");
+    uint64_t missing = count_of(capture, "traces_to_capture");
+    const char *path = text_of(capture, "path");
+    if (!missing)
+        say_row("capture", "%s: its %s traces will be reused", path, grouped(stored).text);
+    else if (stored)
+        say_row("capture", "%s: %s traces from %s will be added to its %s", path,
+                grouped(missing).text, text_of(capture, "driver"), grouped(stored).text);
+    else
+        say_row("capture", "%s: %s traces from %s will be stored", path, grouped(missing).text,
+                text_of(capture, "driver"));
+}
+
+void print_plan(const struct job *job, const json_t *document)
+{
+    const json_t *input = json_object_get(document, "input");
+    say_row("job", "%s is ready to run", job->file);
+    if (job->has_capture)
+        print_capture_plan(json_object_get(document, "capture"));
+    if (json_is_object(input)) {
+        print_input(input);
+        print_selection(input, "traces", "traces_stored");
+        print_selection(input, "samples", "samples_stored");
+    } else if (job->analysis_count) {
+        say_row("input", "%s: not checked, since a field has yet to be captured", job->input.path);
+    }
+    for (size_t i = 0; i < job->analysis_count; i++) {
+        const char *name = job->analyses[i].name;
+        const char *model =
+            text_of(json_object_get(json_object_get(document, "job"), name), "model");
+        say_row(i ? "" : "analyses", "[%s]%s%s", name, *model ? " with the model " : "", model);
+    }
+    if (json_is_object(input))
+        print_pass(json_object_get(document, "plan"));
+    say_row("output", "%s", job->output);
+}
+
+static void print_capture(const json_t *capture)
+{
+    uint64_t traces = count_of(capture, "traces");
+    uint64_t captured = count_of(capture, "traces_captured");
+    const char *path = text_of(capture, "path");
+    if (flag_of(capture, "reused"))
+        say_row("capture", "%s: reused its %s traces", path, grouped(traces).text);
+    else if (captured < traces)
+        say_row("capture", "%s: added %s traces from %s, which makes %s", path,
+                grouped(captured).text, text_of(capture, "driver"), grouped(traces).text);
+    else
+        say_row("capture", "%s: stored %s traces from %s", path, grouped(captured).text,
+                text_of(capture, "driver"));
+}
+
+static void print_stats(const json_t *stats)
+{
+    if (json_is_number(json_object_get(stats, "mean")))
+        say("  mean %.6g, minimum %.6g, maximum %.6g", number_of(stats, "mean"),
+            number_of(stats, "min"), number_of(stats, "max"));
+}
+
+static void print_analysis(const struct analysis_config *analysis, const json_t *result)
+{
+    const char *model = text_of(result, "model");
+    say_nothing();
+    say("[%s] %s%s%s traces, %s samples", analysis->name, model, *model ? " on " : "",
+        grouped(count_of(result, "traces_used")).text,
+        grouped(count_of(result, "samples_used")).text);
+    switch (analysis->kind) {
+    case ANALYSIS_STATS:
+        print_stats(result);
+        break;
+    case ANALYSIS_CPA:
+        print_key_table(result);
+        break;
+    }
+}
+
+void print_result(const struct job *job, const json_t *document)
+{
+    say_row("job", "%s", job->name);
+    if (job->has_capture)
+        print_capture(json_object_get(document, "capture"));
+    if (job->analysis_count) {
+        print_input(json_object_get(document, "input"));
+        print_backend(json_object_get(document, "plan"));
+    }
+    for (size_t i = 0; i < job->analysis_count; i++)
+        print_analysis(&job->analyses[i], json_object_get(json_object_get(document, "results"),
+                                                          job->analyses[i].name));
+    say_nothing();
+    say("Done in %.2f s. The results are in %s", number_of(document, "seconds"), job->output);
+}

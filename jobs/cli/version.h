@@ -1,3 +1,0 @@
-#pragma once
-
-void print_version(void);

@@ -1,0 +1,274 @@
+#include "run/output.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define RESULT_NAME "result.json"
+#define JOB_NAME "job-as-run.ini"
+#define RUNS_NAME "runs"
+#define STAGING_NAME ".tracemill-staging"
+#define LEAVING_NAME ".tracemill-leaving" /* earlier results, on their way to runs/ */
+#define MAX_OUTPUT_PATH (PATH_MAX - 2 * NAME_MAX)
+
+/* By value, to stand among arguments. output_check leaves room for two more parts. */
+struct path {
+    char text[PATH_MAX];
+};
+
+static struct path inside(const char *folder, const char *name)
+{
+    struct path path = {""};
+    text_append(path.text, sizeof path.text, "%s/%s", folder, name);
+    return path;
+}
+
+/* The names of the files that this job will publish, in a new array. */
+static json_t *list_own_files(const struct job *job)
+{
+    json_t *names = json_pack("[s, s]", RESULT_NAME, JOB_NAME);
+    for (size_t i = 0; i < job->analysis_count; i++)
+        json_array_append_new(names, json_sprintf("%s.npz", job->analyses[i].name));
+    return names;
+}
+
+static bool check_not_used(const struct job *job, const char *path, struct error *error)
+{
+    const char *key = job_key_using(job, path);
+    return !key || fail_setting(error, "job.output",
+                                "%s is needed for the results, but is also the job's %s; choose "
+                                "another output folder",
+                                path, key);
+}
+
+static bool check_writable(const char *folder, struct error *error)
+{
+    struct stat status;
+    if (!path_exists(folder) && strcmp(folder, ".") != 0) {
+        char *parent = path_folder(folder, error);
+        bool ok = parent && check_writable(parent, error);
+        free(parent);
+        return ok;
+    }
+    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail_setting(error, "job.output", "%s is not a folder; choose another output folder",
+                            folder);
+    return access(folder, W_OK | X_OK) == 0 ||
+           fail_setting(error, "job.output", "cannot write in %s; choose another output folder",
+                        folder);
+}
+
+bool output_check(const struct job *job, struct error *error)
+{
+    if (strlen(job->output) > MAX_OUTPUT_PATH)
+        return fail_setting(error, "job.output", "the path is over %d bytes; use a shorter one",
+                            MAX_OUTPUT_PATH);
+    struct path runs = inside(job->output, RUNS_NAME);
+    bool ok = check_writable(job->output, error) && check_writable(runs.text, error) &&
+              (path_exists(job->output) || check_not_used(job, job->output, error)) &&
+              (path_exists(runs.text) || check_not_used(job, runs.text, error));
+    json_t *names = list_own_files(job);
+    for (size_t i = 0; ok && i < json_array_size(names); i++)
+        ok = check_not_used(
+            job, inside(job->output, json_string_value(json_array_get(names, i))).text, error);
+    json_decref(names);
+    return ok;
+}
+
+static bool is_real_folder(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool move(const char *name, const char *from, const char *to, struct error *error)
+{
+    return rename_without_replacing(inside(from, name).text, inside(to, name).text, error);
+}
+
+static int is_entry(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* A new, sorted array of names. */
+static json_t *list_folder(const char *folder, struct error *error)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_entry, alphasort);
+    if (count < 0) {
+        error_set_errno(error, ERROR_FAILED, "%s: cannot list the folder", folder);
+        return NULL;
+    }
+    json_t *names = json_array();
+    for (int i = 0; i < count; i++) {
+        json_array_append_new(names, json_string_nocheck(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+bool output_discard(struct output *output, struct error *error)
+{
+    json_t *names = list_folder(output->staging, error);
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < json_array_size(names); i++) {
+        struct path path = inside(output->staging, json_string_value(json_array_get(names, i)));
+        ok = check_not_used(output->job, path.text, error) &&
+             (unlink(path.text) == 0 ||
+              fail_errno(error, ERROR_FAILED, "%s: cannot remove it", path.text));
+    }
+    json_decref(names);
+    return ok;
+}
+
+static bool move_staged_up(struct output *output, struct error *error)
+{
+    const char *folder = output->job->output;
+    json_t *names = list_folder(output->staging, error);
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name[0] != '.' && strcmp(name, RESULT_NAME) != 0)
+            ok = move(name, output->staging, folder, error);
+    }
+    json_decref(names);
+    return ok && sync_folder_of(output->staging, error) &&
+           move(RESULT_NAME, output->staging, folder, error) &&
+           sync_folder_of(output->staging, error);
+}
+
+/* Names the folder after the run's start, as runs/2026-01-31T120000Z, with -2 and so on if taken.
+ */
+static bool file_under_runs(const char *folder, const json_t *result, struct error *error)
+{
+    struct short_text now = clock_timestamp();
+    const char *started = json_string_value(json_object_get(result, "started"));
+    if (!started || strlen(started) != strlen(now.text) || !isdigit((unsigned char)*started))
+        started = now.text;
+    char stamp[sizeof now.text] = "";
+    for (; *started; started++)
+        if (isalnum((unsigned char)*started) || *started == '-')
+            text_append(stamp, sizeof stamp, "%c", *started);
+
+    struct path runs = inside(folder, RUNS_NAME);
+    struct path place = inside(runs.text, stamp);
+    for (unsigned number = 2; path_exists(place.text); number++) {
+        place = inside(runs.text, stamp);
+        text_append(place.text, sizeof place.text, "-%u", number);
+    }
+    return make_folders(runs.text, error) &&
+           rename_without_replacing(inside(folder, LEAVING_NAME).text, place.text, error) &&
+           sync_folder_of(place.text, error);
+}
+
+static bool is_movable(const struct job *job, const char *name)
+{
+    if (!name || name[0] == '\0' || name[0] == '.' || strchr(name, '/') ||
+        strcmp(name, RUNS_NAME) == 0)
+        return false;
+    struct path path = inside(job->output, name);
+    return path_exists(path.text) && !job_key_using(job, path.text);
+}
+
+/* Moves the files that the old result.json lists, and any that hold a name which this run needs. */
+static bool finish_leaving(const struct job *job, struct error *error)
+{
+    struct path leaving = inside(job->output, LEAVING_NAME);
+    if (path_exists(inside(job->output, RESULT_NAME).text) &&
+        !(move(RESULT_NAME, job->output, leaving.text, error) &&
+          sync_folder_of(leaving.text, error)))
+        return false;
+    json_t *result = json_load_file(inside(leaving.text, RESULT_NAME).text, 0, NULL);
+    json_t *names = list_own_files(job);
+    json_array_extend(names, json_object_get(result, "files"));
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        ok = !is_movable(job, name) || move(name, job->output, leaving.text, error);
+    }
+    ok = ok && file_under_runs(job->output, result, error);
+    json_decref(names);
+    json_decref(result);
+    return ok;
+}
+
+static bool move_earlier_results(const struct job *job, struct error *error)
+{
+    struct path leaving = inside(job->output, LEAVING_NAME);
+    json_t *names = list_own_files(job);
+    bool any = path_exists(leaving.text);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        any |= is_movable(job, json_string_value(json_array_get(names, i)));
+    json_decref(names);
+    return !any || (make_folders(leaving.text, error) && finish_leaving(job, error));
+}
+
+/* A killed run's staged files are complete if their result.json is among them. */
+static bool recover_staging(struct output *output, struct error *error)
+{
+    if (!make_folders(output->staging, error))
+        return false;
+    if (!is_real_folder(output->staging))
+        return fail_input(error, "%s: this is a link; remove it", output->staging);
+    return (!path_exists(inside(output->staging, RESULT_NAME).text) ||
+            move_staged_up(output, error)) &&
+           output_discard(output, error);
+}
+
+bool output_open(struct output *output, const struct job *job, struct error *error)
+{
+    output->job = job;
+    if (!make_folders(job->output, error) || !folder_lock_take(&output->lock, job->output, error))
+        return false;
+    output->staging = path_join(job->output, STAGING_NAME, error);
+    return output->staging && recover_staging(output, error) && move_earlier_results(job, error);
+}
+
+/* Takes over `text`, which is NULL if making it failed. */
+static bool stage_text(struct output *output, const char *name, char *text, struct error *error)
+{
+    bool ok = text && write_new_file(inside(output->staging, name).text, text, strlen(text), error);
+    free(text);
+    return ok;
+}
+
+static char *write_json(const json_t *document, struct error *error)
+{
+    char *bare = json_dumps(document, JSON_INDENT(1));
+    if (!bare)
+        error_set(error, ERROR_FAILED, NULL, "out of memory");
+    char *text = bare ? text_format(error, "%s\n", bare) : NULL;
+    free(bare);
+    return text;
+}
+
+bool output_publish(struct output *output, json_t *result, struct error *error)
+{
+    if (!stage_text(output, JOB_NAME, job_to_ini(output->job, error), error))
+        return false;
+    json_t *names = list_folder(output->staging, error);
+    return names &&
+           (json_object_set_new(result, "files", names) == 0 || fail_run(error, "out of memory")) &&
+           stage_text(output, RESULT_NAME, write_json(result, error), error) &&
+           move_staged_up(output, error);
+}
+
+void output_close(struct output *output)
+{
+    if (output->staging)
+        rmdir(output->staging);
+    free(output->staging);
+    folder_lock_release(&output->lock);
+    *output = (struct output){0};
+}

@@ -1,0 +1,90 @@
+/* The job in effect, as JSON and as a job file: both in the table's order. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "spec/ini_file.h"
+#include "spec/job.h"
+#include "spec/paths.h"
+#include "spec/types.h"
+
+/* `text` is NULL for a header. */
+typedef void setting_visitor(void *context, const struct setting *setting, const char *text);
+
+/* Only now is it known whether a field is in a file: a capture may have just made that. */
+static void visit_key(const struct setting *setting, setting_visitor *visit, void *context)
+{
+    char *file = setting->option->type == &type_field
+                     ? source_absolute(setting->folder, setting->value)
+                     : NULL;
+    visit(context, setting, file ? file : setting_text(setting));
+    free(file);
+}
+
+static void visit_section(const struct settings *settings, const struct setting *header,
+                          setting_visitor *visit, void *context)
+{
+    visit(context, header, NULL);
+    for (size_t row = 0; row < header->section->option_count; row++)
+        for (size_t i = 0; i < settings->count; i++)
+            if (settings->items[i]->header == header &&
+                settings->items[i]->option == &header->section->options[row])
+                visit_key(settings->items[i], visit, context);
+}
+
+/* Analyses keep the job's own order, which is that of the results. */
+static void visit_settings(const struct settings *settings, setting_visitor *visit, void *context)
+{
+    for (size_t row = 0; row < job_section_count; row++) {
+        const struct setting *header = settings_find(settings, job_sections[row].name);
+        if (header && !header->section->is_analysis)
+            visit_section(settings, header, visit, context);
+    }
+    for (size_t i = 0; i < settings->count; i++)
+        if (!settings->items[i]->option && settings->items[i]->section->is_analysis)
+            visit_section(settings, settings->items[i], visit, context);
+}
+
+static void add_to_json(void *sections, const struct setting *setting, const char *text)
+{
+    if (!setting->option) {
+        json_object_set_new(sections, setting->name, json_object());
+        return;
+    }
+    json_t *number =
+        setting->option->type->numeric ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    json_object_set_new(json_object_get(sections, setting->header->name), setting->key,
+                        number ? number : json_text(text));
+}
+
+json_t *job_to_json(const struct job *job)
+{
+    json_t *sections = json_object();
+    visit_settings(&job->settings, add_to_json, sections);
+    return sections;
+}
+
+static void add_to_ini(void *file, const struct setting *setting, const char *text)
+{
+    if (setting->option)
+        ini_write_key(file, setting->key, text);
+    else
+        fprintf(file, "\n[%s]\n", setting->name);
+}
+
+char *job_to_ini(const struct job *job, struct error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (file) {
+        fputs("# The job as tracemill " TRACEMILL_VERSION " ran it. It runs again as it is.\n",
+              file);
+        visit_settings(&job->settings, add_to_ini, file);
+        bool complete = !ferror(file);
+        if (fclose(file) == 0 && complete)
+            return text;
+    }
+    free(text);
+    error_set(error, ERROR_FAILED, NULL, "out of memory");
+    return NULL;
+}

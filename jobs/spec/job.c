@@ -1,0 +1,236 @@
+#include "spec/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "spec/paths.h"
+#include "spec/rules.h"
+
+static bool parse_setting(struct setting *setting, void *section_struct, struct error *error)
+{
+    const struct option *option = setting->option;
+    char *target = (char *)section_struct + option->offset;
+    if (option->suffix == SUFFIX_BYTE)
+        target += strtoul(strchr(setting->key, '.') + 1, NULL, 10) * sizeof(struct window);
+    if (option->type->parse(setting, target, error))
+        return true;
+    snprintf(error->setting, sizeof error->setting, "%s", setting->name);
+    return false;
+}
+
+static bool has_effect(const struct settings *settings, const struct setting *header,
+                       const struct option *option)
+{
+    if (!option->needs.key)
+        return true;
+    const struct setting *other = settings_find_key(settings, header, option->needs.key);
+    return other && strcmp(setting_text(other), option->needs.value) == 0;
+}
+
+/* In the table's order, so that each key finds the one that it needs parsed. */
+static bool fill_section(struct settings *settings, const struct setting *header,
+                         void *section_struct, struct error *error)
+{
+    for (size_t row = 0; row < header->section->option_count; row++) {
+        const struct option *option = &header->section->options[row];
+        bool effective = has_effect(settings, header, option);
+        if (effective && option->fallback &&
+            !settings_default(settings, header->name, option->name, option->fallback, error))
+            return false;
+        for (size_t i = 0; i < settings->count; i++) {
+            struct setting *setting = settings->items[i];
+            if (setting->header != header || setting->option != option)
+                continue;
+            if (!effective)
+                return fail_setting(error, setting->name,
+                                    "this has no effect without %s = %s; set that, or remove this",
+                                    option->needs.key, option->needs.value);
+            if (!parse_setting(setting, section_struct, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static struct analysis_config *add_analysis(struct job *job, const struct setting *header,
+                                            struct error *error)
+{
+    if (job->analysis_count == MAX_ANALYSES) {
+        error_set(error, ERROR_INPUT, header->name, "a job can have at most %d analyses; split it",
+                  MAX_ANALYSES);
+        return NULL;
+    }
+    struct analysis_config *analyses =
+        reallocate(job->analyses, job->analysis_count + 1, sizeof *analyses, error);
+    if (!analyses)
+        return NULL;
+    job->analyses = analyses;
+    struct analysis_config *analysis = &analyses[job->analysis_count++];
+    *analysis = (struct analysis_config){.kind = header->section->kind, .name = header->name};
+    return analysis;
+}
+
+static bool fill_job(struct job *job, struct error *error)
+{
+    job->input = (struct input_config){.traces = RANGE_ALL, .samples = RANGE_ALL};
+    job->has_capture = settings_find(&job->settings, "capture") != NULL;
+    for (size_t i = 0; i < job->settings.count; i++) {
+        const struct setting *header = job->settings.items[i];
+        if (header->option)
+            continue;
+        void *section_struct = header->section->is_analysis
+                                   ? (void *)add_analysis(job, header, error)
+                                   : (char *)job + header->section->offset;
+        if (!section_struct || !fill_section(&job->settings, header, section_struct, error))
+            return false;
+    }
+    return true;
+}
+
+static bool default_name_and_output(struct job *job, struct error *error)
+{
+    const char *file_name = path_name(job->file);
+    file_name += strspn(file_name, ".");
+    const char *dot = strrchr(file_name, '.');
+    int length = (int)(dot ? (size_t)(dot - file_name) : strlen(file_name));
+    char *stem = length ? text_format(error, "%.*s", length, file_name) : text_copy("job", error);
+    const struct setting *name =
+        stem ? settings_default(&job->settings, "job", "name", stem, error) : NULL;
+    char *output = name ? text_format(error, "results/%s", name->value) : NULL;
+    bool ok = output && settings_default(&job->settings, "job", "output", output, error);
+    free(output);
+    free(stem);
+    return ok;
+}
+
+static struct job *create_job(const char *file, struct error *error)
+{
+    struct job *job = allocate(1, sizeof *job, error);
+    if (!job)
+        return NULL;
+    job->file = file ? text_copy(file, error) : NULL;
+    job->folder = path_folder(file ? file : "", error);
+    job->settings.folder = job->folder;
+    if (job->folder && (job->file || !file))
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+static bool apply_overrides(struct job *job, const struct override *overrides, size_t count,
+                            struct error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!settings_override(&job->settings, &overrides[i], error))
+            return false;
+    return true;
+}
+
+struct job *job_load(const char *file, const struct override *overrides, size_t override_count,
+                     struct error *error)
+{
+    struct job *job = create_job(file, error);
+    if (!job)
+        return NULL;
+    if (settings_read_file(&job->settings, file, error) &&
+        apply_overrides(job, overrides, override_count, error)) {
+        if (default_name_and_output(job, error) && fill_job(job, error) && apply_rules(job, error))
+            return job;
+        job_locate_error(job, error);
+    }
+    job_free(job);
+    return NULL;
+}
+
+static bool check_input_keys_only(const struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->settings.count; i++) {
+        const struct setting *setting = job->settings.items[i];
+        if (setting->option &&
+            (strcmp(setting->section->name, "input") != 0 || setting->option->analysis_only ||
+             strcmp(setting->key, "path") == 0))
+            return fail_setting(error, setting->name,
+                                "this has no effect here, where only the keys that say how to read "
+                                "the file apply; remove it");
+    }
+    return true;
+}
+
+struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
+                          struct error *error)
+{
+    struct job *job = create_job(NULL, error);
+    if (!job)
+        return NULL;
+    if (apply_overrides(job, overrides, override_count, error)) {
+        if (check_input_keys_only(job, error) &&
+            settings_default(&job->settings, "input", "path", path, error) && fill_job(job, error))
+            return job;
+        job_locate_error(job, error);
+    }
+    job_free(job);
+    return NULL;
+}
+
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    settings_free(&job->settings);
+    free(job->input.fields);
+    free(job->analyses);
+    free(job->folder);
+    free(job->file);
+    free(job);
+}
+
+const char *job_key_using(const struct job *job, const char *file)
+{
+    bool captures = job->has_capture && is_same_place(job->capture.path, file);
+    return captures ? "capture.path" : job_key_reading(job, file);
+}
+
+const char *job_key_reading(const struct job *job, const char *file)
+{
+    if (job->input.path && source_reads_file(".", job->input.path, file))
+        return "input.path";
+    for (size_t i = 0; i < job->input.field_count; i++) {
+        const struct field_source *field = &job->input.fields[i];
+        if (source_reads_file(field->folder, field->source, file))
+            return field->setting;
+    }
+    return NULL;
+}
+
+/* For a key that was left to its default, the nearest place is its section's line in the file. */
+static const char *find_section_line(const struct job *job, const char *key_name)
+{
+    const char *line = job->file;
+    for (size_t i = 0, longest = 0; i < job->settings.count; i++) {
+        const struct setting *header = job->settings.items[i];
+        size_t length = strlen(header->name);
+        if (!header->option && header->in_file && length > longest &&
+            strncmp(key_name, header->name, length) == 0 && key_name[length] == '.') {
+            line = header->origin;
+            longest = length;
+        }
+    }
+    return line;
+}
+
+void job_locate_error(const struct job *job, struct error *error)
+{
+    const struct setting *setting = settings_find(&job->settings, error->setting);
+    if (setting && setting->in_file)
+        error_prefix(error, setting->option ? "%s: %s" : "%s: [%s]", setting->origin,
+                     setting->name);
+    else if (setting && setting->origin)
+        error_prefix(error, "%s", setting->origin);
+    else if (job->file && error->setting[0])
+        error_prefix(error, "%s: %s", find_section_line(job, error->setting), error->setting);
+    else if (job->file)
+        error_prefix(error, "%s", job->file);
+}

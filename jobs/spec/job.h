@@ -1,0 +1,50 @@
+/* A job: its file and the command line's overrides, checked and turned into what the rooms below
+ * take. Nothing here opens a trace file. */
+#pragma once
+
+#include "capture.h"
+#include "spec/settings.h"
+#include "traces/input.h"
+
+#define MAX_ANALYSES 256
+
+extern const char *const backend_names[]; /* "auto", then the names that isa_name gives */
+
+/* Its strings belong to its settings. */
+struct job {
+    char *file; /* NULL for a job that is only an input */
+    char *folder;
+    struct settings settings;
+
+    char *name;
+    char *output;
+    unsigned backend;         /* among backend_names */
+    uint64_t threads, memory; /* 0: auto */
+
+    bool has_capture;
+    struct capture_config capture;
+    struct input_config input; /* its path is NULL in a job without analyses */
+    struct analysis_config *analyses;
+    size_t analysis_count;
+};
+
+/* Errors come with their place. */
+struct job *job_load(const char *file, const struct override *overrides, size_t override_count,
+                     struct error *error);
+/* For commands that take a trace file, and [input] keys to go with it. */
+struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
+                          struct error *error);
+void job_free(struct job *job);
+
+/* The key by which the job reads `file`, as "input.plaintext"; NULL if there is none. */
+const char *job_key_reading(const struct job *job, const char *file);
+/* The same, for reading or capturing. */
+const char *job_key_using(const struct job *job, const char *file);
+
+/* Puts before the message where error->setting was given, as "job.ini:7: input.samples". */
+void job_locate_error(const struct job *job, struct error *error);
+
+/* Every key in effect, with defaults filled in and paths made absolute: as {section: {key: value}},
+ * and as the text of a job file, to free(). */
+json_t *job_to_json(const struct job *job);
+char *job_to_ini(const struct job *job, struct error *error);

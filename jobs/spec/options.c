@@ -1,0 +1,165 @@
+#include "spec/options.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "spec/job.h"
+#include "spec/numbers.h"
+#include "spec/types.h"
+
+#define JOB(member) .offset = offsetof(struct job, member)
+#define CAPTURE(member) .offset = offsetof(struct capture_config, member)
+#define INPUT(member) .offset = offsetof(struct input_config, member)
+#define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
+#define OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
+
+const char *const backend_names[] = {"auto", "avx512", "avx2", "scalar", NULL};
+static const char *const direction_choices[] = {"encrypt", "decrypt", NULL};
+static const char *const nonfinite_choices[] = {"drop-column", "drop-trace", "clamp", "error",
+                                                NULL};
+
+/* clang-format off */
+static const struct option job_options[] = {
+    {.name = "name", .type = &type_name, JOB(name), .unset = "the job file's name",
+     .help = "Names the job in its results."},
+    {.name = "output", .type = &type_path, JOB(output), .unset = "results/NAME",
+     .help = "The folder for the results. Earlier ones move to runs/ inside it."},
+    {.name = "backend", .type = &type_choice, JOB(backend), .choices = backend_names,
+     .fallback = "auto",
+     .help = "The instruction set of the kernels; auto takes the fastest that can run here."},
+    {.name = "threads", .type = &type_count, JOB(threads), .min = 1, .max = 1024,
+     .allows_auto = true, .fallback = "auto",
+     .help = "How many threads to work with; auto takes every core that the process may use."},
+    {.name = "memory", .type = &type_size, JOB(memory), .min = MIB, .max = (uint64_t)1 << 46,
+     .allows_auto = true, .fallback = "auto",
+     .help = "The most memory that the analyses may take, for the whole process. With less, long "
+             "traces are analysed in more panels."},
+};
+
+static const struct option capture_options[] = {
+    {.name = "driver", .type = &type_choice, CAPTURE(driver), .choices = driver_names,
+     .fallback = "sim",
+     .help = "Where the traces come from; sim simulates a device that runs AES-128."},
+    {.name = "path", .type = &type_path, CAPTURE(path), .fallback = "capture.h5",
+     .help = "The store to write. One that matches the job is reused or continued; any other "
+             "file is refused, and never overwritten."},
+    {.name = "traces", .type = &type_count, CAPTURE(traces), .min = 1, .max = MAX_TRACES,
+     .fallback = "5000",
+     .help = "The total wanted in the store."},
+    {.name = "samples", .type = &type_count, CAPTURE(samples), .min = AES_BLOCK,
+     .max = SIM_MAX_SAMPLES, .fallback = "5000",
+     .help = "Samples in each trace."},
+    {.name = "key", .type = &type_key, CAPTURE(key),
+     .fallback = "2b7e151628aed2a6abf7158809cf4f3c",
+     .help = "The key that the device encrypts with."},
+    {.name = "seed", .type = &type_count, CAPTURE(seed), .max = INT64_MAX, .fallback = "1",
+     .help = "Decides the texts and the simulated noise: one seed always gives the same traces."},
+    {.name = "texts", .type = &type_choice, CAPTURE(texts), .choices = text_mode_names,
+     .fallback = "random",
+     .help = "How plaintexts are chosen. tvla mixes a fixed text (group 0) with random ones "
+             "(group 1)."},
+    {.name = "compression", .type = &type_choice, CAPTURE(compression),
+     .choices = compression_names, .fallback = "none",
+     .help = "A compressed store is smaller, and slower to write and to read."},
+    {.name = "leakage", .type = &type_choice, CAPTURE(sim.leakage), .choices = sim_leakage_names,
+     .fallback = "sbox_hw",
+     .help = "What the simulated device leaks: the weight of the first S-box output, the distance "
+             "across the last round, or the weights of two masked shares."},
+    {.name = "noise", .type = &type_real, CAPTURE(sim.noise), .max = SIM_MAX_NOISE,
+     .fallback = "2",
+     .help = "The standard deviation of the simulated noise, where one bit of Hamming weight "
+             "leaks 1."},
+    {.name = "jitter", .type = &type_count, CAPTURE(sim.jitter), .max = SIM_MAX_SAMPLES,
+     .fallback = "0",
+     .help = "Each simulated trace is shifted by up to this many samples either way."},
+    {.name = "bits", .type = &type_count, CAPTURE(sim.bits), .min = SIM_MIN_BITS,
+     .max = SIM_MAX_BITS, .fallback = "10",
+     .help = "The resolution of the simulated ADC."},
+    {.name = "share_gap", .type = &type_count, CAPTURE(sim.share_gap), .max = SIM_MAX_SAMPLES,
+     .fallback = "0", .needs = {"leakage", "masked"},
+     .help = "Samples between the leaks of the two shares; with 0 both leak in one sample."},
+};
+
+static const struct option input_options[] = {
+    {.name = "path", .type = &type_path, INPUT(path), .unset = "the capture",
+     .help = "A tracemill store, any other HDF5 file, or a .npy file, with one trace in each row."},
+    {.name = "dataset", .type = &type_text, INPUT(dataset), .unset = "found in the file",
+     .help = "The dataset that holds the traces, in an HDF5 file with several."},
+    {.name = "traces", .type = &type_range, INPUT(traces), .unset = "all",
+     .help = "The traces to use."},
+    {.name = "samples", .type = &type_range, INPUT(samples), .unset = "all",
+     .help = "The samples to use. Results still count from the start of the stored trace."},
+    {.name = "plaintext", .type = &type_field, .unset = "found in the file",
+     .help = "Each trace's plaintext."},
+    {.name = "ciphertext", .type = &type_field, .unset = "found in the file",
+     .help = "Each trace's ciphertext. With the plaintext, it lets a recovered key be verified."},
+    {.name = "key", .type = &type_field, .unset = "found in the file",
+     .help = "The known key, which is then ranked among the guesses. It may also be given in hex."},
+    {.name = "group", .type = &type_field, .unset = "found in the file",
+     .help = "Each trace's group label."},
+    {.name = "field.NAME", .suffix = SUFFIX_NAME, .type = &type_field, .unset = "none",
+     .help = "Any other per-trace field, which a condition can then name."},
+    {.name = "direction", .type = &type_choice, INPUT(direction), .choices = direction_choices,
+     .min = DIRECTION_ENCRYPT, .unset = "encrypt, or decrypt with invsbox_hw",
+     .help = "What the device did. Where a file knows only input and output, this says which is "
+             "the plaintext."},
+    {.name = "where", .type = &type_condition, INPUT(where), .unset = "every trace",
+     .analysis_only = true,
+     .help = "Selects traces by their fields, for every analysis."},
+    {.name = "nonfinite", .type = &type_choice, INPUT(nonfinite), .choices = nonfinite_choices,
+     .fallback = "drop-column", .analysis_only = true,
+     .help = "What to do about a NaN or an infinity among the samples."},
+};
+
+const struct section job_sections[] = {
+    {.name = "job", OPTIONS(job_options),
+     .help = "The job's name, where its results go, and what it may use of the machine."},
+    {.name = "capture", OPTIONS(capture_options), JOB(capture),
+     .help = "Captures traces into a store, which is the input unless input.path names another."},
+    {.name = "input", OPTIONS(input_options), JOB(input),
+     .help = "The traces to analyse, and the fields that go with them."},
+};
+/* clang-format on */
+
+const size_t job_section_count = COUNT_OF(job_sections);
+
+static bool same_up_to_dot(const char *a, const char *b)
+{
+    size_t length = strcspn(a, ".");
+    return length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
+}
+
+const struct section *section_find(const char *name)
+{
+    for (size_t i = 0; i < job_section_count; i++)
+        if (same_up_to_dot(job_sections[i].name, name))
+            return &job_sections[i];
+    return NULL;
+}
+
+const struct option *option_find(const struct section *section, const char *key)
+{
+    bool has_suffix = strchr(key, '.') != NULL;
+    for (size_t i = 0; i < section->option_count; i++) {
+        const struct option *option = &section->options[i];
+        if (same_up_to_dot(option->name, key) && has_suffix == (option->suffix != SUFFIX_NONE))
+            return option;
+    }
+    return NULL;
+}
+
+void option_describe_values(const struct option *option, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; option->choices && option->choices[i]; i++)
+        text_append(text, size, "%s%s", i ? ", " : "", option->choices[i]);
+    if (option->type == &type_size)
+        text_append(text, size, "%s to %s", write_size(option->min).text,
+                    write_size(option->max).text);
+    else if (option->max)
+        text_append(text, size, "%" PRIu64 " to %" PRIu64, option->min, option->max);
+    if (option->allows_auto)
+        text_append(text, size, ", or auto");
+}

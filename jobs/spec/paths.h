@@ -1,0 +1,21 @@
+/* Paths to things that may not exist yet. All results are memory to free(). */
+#pragma once
+
+#include "base/error.h"
+
+/* A path as a user writes it: relative to `folder`, or to the home folder after "~/". */
+char *path_resolve(const char *folder, const char *path, struct error *error);
+
+/* From the root, with no "." or "..". Links are followed in all but the last part. */
+char *path_absolute(const char *path, struct error *error);
+
+/* Whether both name one file now, or will once it exists. */
+bool is_same_place(const char *a, const char *b);
+
+/* Whether `source`, which may be FILE:DATASET and starts at `folder`, reads from `file`. */
+bool source_reads_file(const char *folder, const char *source, const char *file);
+/* `source` made absolute if it names a file. NULL if it does not, or memory ran out. */
+char *source_absolute(const char *folder, const char *source);
+
+/* The part after the last slash. */
+const char *path_name(const char *path);

@@ -1,0 +1,72 @@
+#include "spec/rules.h"
+
+#include "base/text.h"
+
+static bool choose_input(struct job *job, struct error *error)
+{
+    if (job->analysis_count == 0) {
+        if (settings_find(&job->settings, "input"))
+            return fail_setting(error, "input",
+                                "no analysis uses it; add a section such as [stats] or [cpa]");
+        return job->has_capture ||
+               fail_input(error, "the job asks for nothing; add [capture], or [input] and an "
+                                 "analysis such as [cpa] (see `tracemill help jobs`)");
+    }
+    if (!job->input.path && job->has_capture)
+        job->input.path = job->capture.path;
+    bool has_section = settings_find(&job->settings, "input") != NULL;
+    return job->input.path ||
+           fail_setting(error, has_section ? "input" : job->analyses[0].name,
+                        "there are no traces to analyse; give path = FILE under [input], or add a "
+                        "[capture] section");
+}
+
+static bool check_windows(const struct analysis_config *analysis, struct error *error)
+{
+    const struct cpa_config *cpa = &analysis->cpa;
+    char setting[sizeof error->setting] = "";
+    text_append(setting, sizeof setting, "%s.samples", analysis->name);
+    bool common_window_used = false;
+    for (unsigned byte = 0; byte < AES_BLOCK; byte++) {
+        bool attacked = cpa->bytes >> byte & 1;
+        common_window_used |= attacked && !cpa->byte_samples[byte].given;
+        if (!attacked && cpa->byte_samples[byte].given) {
+            text_append(setting, sizeof setting, ".%u", byte);
+            return fail_setting(
+                error, setting,
+                "this has no effect, since byte %u is not among `bytes`; add it there, "
+                "or remove this",
+                byte);
+        }
+    }
+    return common_window_used || !cpa->samples.given ||
+           fail_setting(
+               error, setting,
+               "this has no effect, since every attacked byte has its own samples.N; remove "
+               "it");
+}
+
+static bool imply_direction(struct job *job, const struct analysis_config *analysis,
+                            struct error *error)
+{
+    if (analysis->cpa.model != MODEL_INVSBOX_HW)
+        return true;
+    if (job->input.direction == DIRECTION_ENCRYPT)
+        return fail_setting(error, "input.direction",
+                            "encrypt contradicts the model invsbox_hw of [%s], which is for a "
+                            "device that decrypts; remove this, or use lastround_hw",
+                            analysis->name);
+    job->input.direction = DIRECTION_DECRYPT;
+    return true;
+}
+
+bool apply_rules(struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->analysis_count; i++) {
+        const struct analysis_config *analysis = &job->analyses[i];
+        if (analysis->kind == ANALYSIS_CPA &&
+            !(check_windows(analysis, error) && imply_direction(job, analysis, error)))
+            return false;
+    }
+    return choose_input(job, error);
+}

@@ -1,0 +1,18 @@
+/* The types of value that the option table's rows choose from, with what each fills in. */
+#pragma once
+
+#include "spec/options.h"
+
+extern const struct option_type type_bytes;     /* uint32_t, a bit for each key byte */
+extern const struct option_type type_choice;    /* an enum */
+extern const struct option_type type_condition; /* char * */
+extern const struct option_type type_count;     /* uint64_t */
+extern const struct option_type type_field;     /* adds a field to a struct input_config */
+extern const struct option_type type_key;       /* uint8_t[AES_BLOCK] */
+extern const struct option_type type_name;      /* char * */
+extern const struct option_type type_path;      /* char *, resolved */
+extern const struct option_type type_range;     /* struct range */
+extern const struct option_type type_real;      /* double */
+extern const struct option_type type_size;      /* uint64_t */
+extern const struct option_type type_text;      /* char * */
+extern const struct option_type type_window;    /* struct window */
