@@ -13,8 +13,7 @@ static bool is_zero(const char *bytes, size_t size)
     return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-/* Shortens `rows` to end at the last one that has anything but zeros in its first `width` columns.
- */
+/* Cuts off the end of `rows` where their first `width` columns hold only zeros. */
 static bool trim_zero_rows(struct array *array, struct range *rows, uint64_t width,
                            struct error *error)
 {
@@ -25,7 +24,8 @@ static bool trim_zero_rows(struct array *array, struct range *rows, uint64_t wid
     struct read_scratch scratch = {0};
     bool ok = values != NULL;
     struct range blank = *rows;
-    for (uint64_t column = 0; ok && column < width; column += piece_width) {
+    for (uint64_t column = 0; ok && column < width && !range_is_empty(blank);
+         column += piece_width) {
         struct range columns = {column, min_u64(column + piece_width, width)};
         size_t row_bytes = range_length(columns) * size;
         for (uint64_t end = blank.end; ok && end > blank.begin;) {

@@ -54,8 +54,11 @@ static bool add_field(const struct search *search, const struct entry *entry, co
                       struct error *error)
 {
     struct array *values = dataset_open(search->file, search->set->path, entry->name, NULL, error);
-    if (values)
+    if (values && (!values->unwritten_rows || search->set->traces->unwritten_rows))
         return trace_set_put_field(search->set, name, values, error);
+    if (values)
+        error_set(error, ERROR_INPUT, NULL, "%s was not written in full", values->name);
+    array_close(values);
     struct error cause = *error;
     return cause.kind == ERROR_INPUT &&
            warnings_add(search->warnings, error, "left out as a field: %s", cause.message);

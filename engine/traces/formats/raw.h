@@ -14,8 +14,7 @@ struct runs {
 
 #define RUNS_SCRATCH_BYTES (256 * KIB)
 
-/* Puts the runs `out_stride` bytes apart, with as few system calls as pay. `name` is for messages.
- */
+/* Puts the runs `out_stride` bytes apart, joining reads where that pays. */
 bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
                struct buffer *scratch, const char *name, struct error *error);
 

@@ -170,6 +170,8 @@ def test_fields_are_found_and_follow_the_direction(tracemill, tmp_path):
     datasets = {"traces": TRACES, "TextIn": texts, "textout": texts, "keys": texts[0], "x": texts}
     metadata = {"odd": np.arange(45) % 2 == 1, "notes": np.ones(45, "S2"), "short": np.ones(3)}
     write_hdf5(tmp_path / "t.h5", datasets | {f"metadata/{k}": v for k, v in metadata.items()})
+    with h5py.File(tmp_path / "t.h5", "a") as file:
+        file.create_dataset("metadata/blank", (45,), "u1")
     expected = {"key": "/keys", "odd": "/metadata/odd"}
     encrypting = {"plaintext": "/TextIn", "ciphertext": "/textout"}
     decrypting = {"ciphertext": "/TextIn", "plaintext": "/textout"}
@@ -178,6 +180,7 @@ def test_fields_are_found_and_follow_the_direction(tracemill, tmp_path):
     assert found == expected | decrypting
     result = assert_reads(tracemill, TRACES[1::2], "path = t.h5", "where = odd == 1")
     assert "/metadata/short has 3 rows for 45 traces" in str(result["warnings"])
+    assert "/metadata/blank was not written in full" in str(result["warnings"])
 
 
 def test_scale_and_offset(tracemill, tmp_path):
@@ -208,7 +211,9 @@ def test_damaged_headers_are_read_or_refused(tracemill, tmp_path, libver):
     job = tracemill.write_job(stats_job("path = t.h5"))
     for mutant in mutants(path.read_bytes(), reach=1500, count=25, seed=3):
         path.write_bytes(mutant)
-        assert tracemill("run", job, status=None).returncode in (0, 2)
+        # The HDF5 library leaks memory where it gives up on a header.
+        done = tracemill("run", job, status=None, env={"ASAN_OPTIONS": "detect_leaks=0"})
+        assert done.returncode in (0, 2)
 
 
 def test_a_measured_ets_file(tracemill, shared_data):
