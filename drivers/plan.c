@@ -110,10 +110,11 @@ static bool check_existing_store(const struct capture_config *config, uint64_t *
                                  struct error *error)
 {
     if (!store_recognise(config->path))
-        return fail_setting(error, "capture.path",
-                            "%s: this exists and is not a tracemill store, and a capture "
-                            "overwrites nothing; choose another capture.path, or move it away",
-                            config->path);
+        return fail_setting(
+            error, "capture.path",
+            "%s: this exists and is not a tracemill store, or is a damaged one; "
+            "a capture overwrites nothing, so choose another capture.path, or move it away",
+            config->path);
     struct warnings warnings = {0};
     struct trace_set *set = store_open(config->path, &warnings, error);
     warnings_free(&warnings);
