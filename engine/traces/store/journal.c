@@ -167,9 +167,11 @@ bool journal_load(struct journal *journal, struct staged_file *store, struct err
     if (!journal->path)
         return false;
     struct cursor cursor = {.path = journal->path};
+    if (!path_exists(journal->path))
+        return true;
     cursor.descriptor = open_input_file(journal->path, &cursor.size, error);
     if (cursor.descriptor < 0)
-        return !path_exists(journal->path);
+        return false;
 
     journal->state = JOURNAL_FOREIGN;
     bool ok = load_header(journal, &cursor, store, error) &&

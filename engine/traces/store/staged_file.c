@@ -227,12 +227,14 @@ hid_t staged_open(struct staged_file *file, unsigned flags, struct error *error)
 
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     hbool_t yes = true;
-    /* "clear_status_flags" ignores the mark that a writer leaves; h5clear works the same way. */
+    /* The two named properties are h5clear's: they ignore the mark that a writer leaves, and let
+     * a file that was cut short be recognised. */
     hid_t opened = H5I_INVALID_HID;
     if (H5Pset_driver(access, staged_driver, &file) >= 0 &&
         H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0 &&
         H5Pset_metadata_read_attempts(access, METADATA_READ_ATTEMPTS) >= 0 &&
-        H5Pset(access, "clear_status_flags", &yes) >= 0)
+        H5Pset(access, "clear_status_flags", &yes) >= 0 &&
+        H5Pset(access, "skip_eof_check", &yes) >= 0)
         opened = flags == H5F_ACC_TRUNC ? H5Fcreate(file->path, flags, H5P_DEFAULT, access)
                                         : H5Fopen(file->path, flags, access);
     if (opened < 0) {

@@ -1,13 +1,7 @@
 #include "traces/store/store.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <time.h>
-
+#include "traces/store/attempt.h"
 #include "traces/store/snapshot.h"
-
-#define OPEN_ATTEMPTS 20
-#define PAUSE_NANOSECONDS 10000000
 
 bool store_recognise(const char *path)
 {
@@ -65,27 +59,20 @@ static bool looks_whole(const struct snapshot *snapshot)
            !snapshot->foreign_rows;
 }
 
-/* A commit between our look at the journal and at the file seems like damage. So what looks wrong
- * is believed only if it stays so with no writer about, or for a long time. */
 struct trace_set *store_open(const char *path, struct warnings *warnings, struct error *error)
 {
-    for (unsigned attempt = 1;; attempt++) {
-        struct staged_file *staged = staged_create_for_reading(path, error);
-        if (!staged)
-            return NULL;
-        bool last = attempt == OPEN_ATTEMPTS || (attempt > 1 && !staged_has_writer(staged));
-        struct snapshot *snapshot = snapshot_open(staged, error);
+    for (struct attempt attempt = {0}; attempt_begin(&attempt, path, error);) {
+        struct snapshot *snapshot = snapshot_open(attempt.staged, error);
         struct trace_set *set = snapshot ? snapshot_trace_set(snapshot, warnings, error) : NULL;
-        bool done = last || (set && looks_whole(snapshot));
+        bool done = attempt_end(&attempt, set && looks_whole(snapshot));
         bool ok = done && set && warn_of_journal(snapshot, warnings, error) &&
                   warn_of_losses(snapshot, set, warnings, error);
         snapshot_release(snapshot);
-        staged_release(staged);
         if (ok)
             return set;
         trace_set_close(set);
         if (done)
-            return NULL;
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+            break;
     }
+    return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "traces/hdf5/dataset.h"
+#include "traces/store/attempt.h"
 
 struct stored_array {
     struct array array;
@@ -16,69 +17,43 @@ struct stored_array {
     size_t journal_offset;
 };
 
-static bool is_later_state(const struct snapshot *now, const struct snapshot *then)
+static bool is_same_store(const struct snapshot *now, const struct snapshot *then)
 {
     struct stat a;
     struct stat b;
     return fstat(now->staged->descriptor, &a) == 0 && fstat(then->staged->descriptor, &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino && now->traces >= then->traces &&
-           memcmp(&now->stamp, &then->stamp, sizeof now->stamp) != 0;
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino && now->traces >= then->traces;
 }
 
-/* A capture that continues the store overwrites a last band that was not full, and so upsets our
- * checksums of it. Its rows are the same in the store's later states. NULL if there is none. */
-static struct array *open_later_state(const struct stored_array *stored)
+static struct stored_array *reopen(const struct stored_array *stored, struct staged_file *staged)
 {
     struct error ignored;
-    struct staged_file *staged =
-        staged_create_for_reading(stored->snapshot->staged->path, &ignored);
-    struct snapshot *now = staged ? snapshot_open(staged, &ignored) : NULL;
     size_t journal_offset = stored->journal_offset;
-    struct array *later = now && is_later_state(now, stored->snapshot)
+    hdf5_lock();
+    struct snapshot *now = snapshot_open(staged, &ignored);
+    struct array *array = now && is_same_store(now, stored->snapshot)
                               ? stored_array_open(now, stored->dataset, &journal_offset, &ignored)
                               : NULL;
+    if (array && (array->type != stored->array.type || array->columns != stored->array.columns)) {
+        array_close(array);
+        array = NULL;
+    }
     snapshot_release(now);
-    staged_release(staged);
-    return later;
-}
-
-static bool read_from_file(const struct stored_array *stored, struct range rows,
-                           struct range columns, void *out, struct read_scratch *scratch,
-                           struct error *error)
-{
-    struct array *in_file = stored->in_file;
-    if (array_read(in_file, rows, columns, out, scratch, error))
-        return true;
-    struct array *later = NULL;
-    if (rows.end > round_down(in_file->rows, in_file->block_rows)) {
-        hdf5_lock();
-        later = open_later_state(stored);
-        hdf5_unlock();
-    }
-    if (!later) {
-        if (error->kind == ERROR_INPUT)
-            text_append(error->message, sizeof error->message,
-                        "; if it was edited on purpose, " PLAIN_HDF5_REMEDY);
-        return false;
-    }
-    bool ok = array_read(later, rows, columns, out, scratch, error);
-    hdf5_lock();
-    array_close(later);
     hdf5_unlock();
-    return ok;
+    return (struct stored_array *)array;
 }
 
-static bool read_stored(struct array *array, struct range rows, struct range columns, void *out,
-                        struct read_scratch *scratch, struct error *error)
+static bool read_snapshot(const struct stored_array *stored, struct range rows,
+                          struct range columns, void *out, struct read_scratch *scratch,
+                          struct error *error)
 {
-    const struct stored_array *stored = (struct stored_array *)array;
     uint64_t boundary = stored->in_file->rows;
     struct range early = range_overlap(rows, (struct range){0, boundary});
-    if (!range_is_empty(early) && !read_from_file(stored, early, columns, out, scratch, error))
+    if (!range_is_empty(early) && !array_read(stored->in_file, early, columns, out, scratch, error))
         return false;
 
     const struct journal *journal = &stored->snapshot->journal;
-    size_t size = value_size(array->type);
+    size_t size = value_size(stored->array.type);
     size_t length = range_length(columns) * size;
     for (uint64_t row = max_u64(rows.begin, boundary); row < rows.end; row++)
         memcpy((char *)out + (row - rows.begin) * length,
@@ -86,6 +61,42 @@ static bool read_stored(struct array *array, struct range rows, struct range col
                    stored->journal_offset + columns.begin * size,
                length);
     return true;
+}
+
+static bool read_present_state(const struct stored_array *stored, struct range rows,
+                               struct range columns, void *out, struct read_scratch *scratch)
+{
+    struct error ignored;
+    const char *path = stored->snapshot->staged->path;
+    for (struct attempt attempt = {0}; attempt_begin(&attempt, path, &ignored);) {
+        struct stored_array *now = reopen(stored, attempt.staged);
+        bool ok = now && read_snapshot(now, rows, columns, out, scratch, &ignored);
+        hdf5_lock();
+        array_close((struct array *)now);
+        hdf5_unlock();
+        if (attempt_end(&attempt, ok))
+            return ok;
+    }
+    return false;
+}
+
+static bool read_stored(struct array *array, struct range rows, struct range columns, void *out,
+                        struct read_scratch *scratch, struct error *error)
+{
+    const struct stored_array *stored = (struct stored_array *)array;
+    if (read_snapshot(stored, rows, columns, out, scratch, error))
+        return true;
+    /* A capture that continues the store overwrites a last band that was not full, and so upsets
+     * our checksums of it. Its rows are the same in the store's later states. */
+    struct range open_band = {round_down(stored->in_file->rows, array->block_rows),
+                              stored->in_file->rows};
+    if (!range_is_empty(range_overlap(rows, open_band)) &&
+        read_present_state(stored, rows, columns, out, scratch))
+        return true;
+    if (error->kind == ERROR_INPUT)
+        text_append(error->message, sizeof error->message,
+                    "; if it was edited on purpose, " PLAIN_HDF5_REMEDY);
+    return false;
 }
 
 static void close_stored(struct array *array)
