@@ -40,10 +40,16 @@ static void fill_tables(void)
 {
     find_obstacles();
     install_scalar_kernels(&tables[ISA_SCALAR]);
-    for (enum isa isa = ISA_AVX2; isa < ISA_COUNT && !obstacles[isa]; isa++) {
-        tables[isa] = tables[isa - 1];
-        tables[isa].isa = isa;
+#ifdef HAVE_X86_KERNELS
+    if (!obstacles[ISA_AVX2]) {
+        tables[ISA_AVX2] = tables[ISA_SCALAR];
+        install_avx2_kernels(&tables[ISA_AVX2]);
     }
+    if (!obstacles[ISA_AVX512]) {
+        tables[ISA_AVX512] = tables[ISA_AVX2];
+        install_avx512_kernels(&tables[ISA_AVX512]);
+    }
+#endif
 }
 
 const char *isa_obstacle(enum isa isa)

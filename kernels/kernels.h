@@ -1,9 +1,8 @@
 /* The table of CPU kernels: complete in scalar C, then overwritten per instruction set. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "correlation.h"
+#include "tile.h"
 
 enum isa {
     ISA_SCALAR,
@@ -16,6 +15,34 @@ struct kernels {
     enum isa isa;
     /* Continues a CRC32C (Castagnoli); start with 0. */
     uint32_t (*crc32c)(uint32_t crc, const void *data, size_t size);
+
+    /* False if a float is off the grid; the lanes then hold nothing of use. */
+    bool (*pack[PACKING_COUNT])(const struct pack_request *request);
+
+    /* These overwrite `out`. The list is not empty. */
+    void (*moments_i16)(const void *tile, const struct row_list *list, struct integer_moments *out);
+    void (*moments_i32)(const void *tile, const struct row_list *list, struct integer_moments *out);
+    void (*moments_f32)(const void *tile, const struct row_list *list, const double *centre,
+                        struct float_moments *out);
+    void (*moments_f64)(const void *tile, const struct row_list *list, const double *centre,
+                        struct float_moments *out);
+
+    /* These add each class's rows to its row of `cells`, which is CLASSES x lanes and 64-byte
+     * aligned. The caller keeps the 32-bit cells from overflowing. */
+    void (*class_sums_i16)(const void *tile, const struct class_order *order,
+                           const struct lane_bounds *bounds, int32_t *cells);
+    void (*class_sums_i32)(const void *tile, const struct class_order *order, int64_t *cells);
+    void (*class_sums_f32)(const void *tile, const struct class_order *order, const double *centre,
+                           double *cells);
+    void (*class_sums_f64)(const void *tile, const struct class_order *order, const double *centre,
+                           double *cells);
+
+    /* Offers every lane to every guess's peak. */
+    void (*find_peaks)(const struct class_cells *cells, const struct lane_terms *terms,
+                       const struct model_terms *model, struct peaks *peaks);
+    /* A_g of one guess, by the direct sum: out[lane] = sum of predictions[v] * D_v. */
+    void (*weigh_classes)(const struct class_cells *cells, const double *shift,
+                          const double *counts, const double *predictions, double *out);
 };
 
 const char *isa_name(enum isa isa); /* "scalar", "avx2", "avx512" */

@@ -16,3 +16,4 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(engine/traces/store)
+target_sources(test_kernels PRIVATE kernels/cases.c)

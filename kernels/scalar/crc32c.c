@@ -1,7 +1,5 @@
 #include "variants.h"
 
-#define CASTAGNOLI 0x82f63b78U /* bit-reversed */
-
 /* steps[k][b] is the effect of byte b with k more bytes after it. */
 static uint32_t steps[8][256];
 
@@ -20,13 +18,13 @@ static uint32_t crc32c(uint32_t crc, const void *data, size_t size)
     return ~crc;
 }
 
-void install_scalar_kernels(struct kernels *kernels)
+void install_scalar_crc32c(struct kernels *kernels)
 {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
         for (unsigned k = 0; k < 8; k++) {
             for (unsigned bit = 0; bit < 8; bit++)
-                crc = crc >> 1 ^ (crc & 1 ? CASTAGNOLI : 0);
+                crc = crc32c_times_x(crc);
             steps[k][byte] = crc;
         }
     }

@@ -1,0 +1,61 @@
+#include <math.h>
+
+#include "plain/weigh.h"
+
+#define BLOCK 8 /* lanes at a time: 16 KiB, which stays in L1 */
+
+/* The butterflies between rows `first`, 2 * `first`, ... up to `limit` apart. */
+ALWAYS_INLINE void butterflies(double *rows, size_t lanes, size_t first, size_t limit)
+{
+    for (size_t distance = first * lanes; distance < limit * lanes; distance *= 2) {
+        for (size_t group = 0; group < CLASSES * lanes; group += 2 * distance) {
+            double *restrict low = rows + group;
+            double *restrict high = low + distance;
+            for (size_t i = 0; i < distance; i++) {
+                double sum = low[i] + high[i];
+                high[i] = low[i] - high[i];
+                low[i] = sum;
+            }
+        }
+    }
+}
+
+void walsh_hadamard(double values[CLASSES])
+{
+    butterflies(values, 1, 1, CLASSES);
+}
+
+static void find_peaks(const struct class_cells *cells, const struct lane_terms *terms,
+                       const struct model_terms *model, struct peaks *peaks)
+{
+    double rows[CLASSES * BLOCK];
+    for (size_t first = 0; first < cells->lanes; first += BLOCK) {
+        for (size_t v = 0; v < CLASSES; v++) {
+            for (size_t i = 0; i < BLOCK; i++) {
+                size_t cell = v * cells->lanes + first + i;
+                double sum = cells->integers ? cells->integers[cell] : cells->reals[cell];
+                rows[v * BLOCK + i] = sum - model->counts[v] * terms->shift[first + i];
+            }
+        }
+        butterflies(rows, BLOCK, 1, CLASSES);
+        for (size_t i = 0; i < CLASSES * BLOCK; i++)
+            rows[i] *= model->spectrum[i / BLOCK];
+        /* The far stages come first, as they do in the vector code. */
+        butterflies(rows, BLOCK, 16, CLASSES);
+        butterflies(rows, BLOCK, 1, 16);
+
+        for (size_t guess = 0; guess < CLASSES; guess++) {
+            for (size_t i = 0; i < BLOCK; i++) {
+                double r = correlation_of(rows[guess * BLOCK + i], model, guess, terms, first + i);
+                offer_peak(peaks, guess, model->either_sign ? fabs(r) : r, r,
+                           terms->first_sample + first + i);
+            }
+        }
+    }
+}
+
+void install_scalar_correlation(struct kernels *kernels)
+{
+    kernels->find_peaks = find_peaks;
+    kernels->weigh_classes = weigh_classes;
+}

@@ -1,0 +1,116 @@
+/* The Walsh-Hadamard finish on one vector of lanes at a time. The 256 rows are a 16 x 16 square, so
+ * both transforms take three sweeps: along, down and down again, then along. */
+#pragma once
+
+#include <math.h>
+
+#include "simd/types.h"
+
+#define RADIX ((size_t)16)
+
+ALWAYS_INLINE void transform_16(vector_f64 x[RADIX])
+{
+    UNROLLED
+    for (size_t stage = 0; stage < 4; stage++) {
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++) {
+            size_t partner = i | (size_t)1 << stage;
+            if (partner != i) {
+                vector_f64 sum = x[i] + x[partner];
+                x[partner] = x[i] - x[partner];
+                x[i] = sum;
+            }
+        }
+    }
+}
+
+ALWAYS_INLINE void centre_and_transform(const struct class_cells *cells, bool integers, size_t lane,
+                                        vector_f64 shift, const double *counts, vector_f64 *rows)
+{
+    const struct class_cells c = *cells;
+    for (size_t first = 0; first < CLASSES; first += RADIX) {
+        vector_f64 x[RADIX];
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++) {
+            size_t cell = (first + i) * c.lanes + lane;
+            x[i] = integers ? load_i32_as_f64(c.integers + cell) : load_f64(c.reals + cell);
+            x[i] -= counts[first + i] * shift;
+        }
+        transform_16(x);
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            rows[first + i] = x[i];
+    }
+}
+
+ALWAYS_INLINE void apply_spectrum(const double *spectrum, vector_f64 *rows)
+{
+    for (size_t first = 0; first < RADIX; first++) {
+        vector_f64 x[RADIX];
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            x[i] = rows[first + i * RADIX];
+        transform_16(x);
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            x[i] *= spectrum[first + i * RADIX];
+        transform_16(x);
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            rows[first + i * RADIX] = x[i];
+    }
+}
+
+/* Rare: a guess's peak improves about log(samples) times. */
+static __attribute__((noinline)) void offer_lanes(const vector_f64 *r, bool either_sign,
+                                                  size_t guess, uint64_t first_sample,
+                                                  struct peaks *peaks)
+{
+    for (size_t i = 0; i < LANES_64; i++)
+        offer_peak(peaks, guess, either_sign ? fabs((*r)[i]) : (*r)[i], (*r)[i], first_sample + i);
+}
+
+ALWAYS_INLINE void transform_and_score(vector_f64 *rows, const struct lane_terms *terms,
+                                       size_t lane, const struct model_terms *model,
+                                       struct peaks *peaks)
+{
+    const vector_f64 residual = load_f64(terms->residual + lane);
+    const vector_f64 scale = load_f64(terms->scale + lane);
+    const uint64_t kept_bits = model->either_sign ? INT64_MAX : UINT64_MAX;
+    for (size_t first = 0; first < CLASSES; first += RADIX) {
+        vector_f64 x[RADIX];
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            x[i] = rows[first + i];
+        transform_16(x);
+        unsigned contenders = 0;
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++) {
+            size_t guess = first + i;
+            vector_f64 r =
+                (model->traces * x[i] - model->sum[guess] * residual) * model->scale[guess] * scale;
+            vector_f64 score = (vector_f64)((vector_u64)r & kept_bits);
+            contenders |= (unsigned)any_at_least(score, peaks->score[guess]) << i;
+            rows[guess] = r;
+        }
+        for (; contenders; contenders &= contenders - 1) {
+            size_t guess = first + (size_t)__builtin_ctz(contenders);
+            offer_lanes(&rows[guess], model->either_sign, guess, terms->first_sample + lane, peaks);
+        }
+    }
+}
+
+static void find_peaks(const struct class_cells *cells, const struct lane_terms *terms,
+                       const struct model_terms *model, struct peaks *peaks)
+{
+    vector_f64 rows[CLASSES];
+    for (size_t lane = 0; lane < cells->lanes; lane += LANES_64) {
+        vector_f64 shift = load_f64(terms->shift + lane);
+        if (cells->integers)
+            centre_and_transform(cells, true, lane, shift, model->counts, rows);
+        else
+            centre_and_transform(cells, false, lane, shift, model->counts, rows);
+        apply_spectrum(model->spectrum, rows);
+        transform_and_score(rows, terms, lane, model, peaks);
+    }
+}
