@@ -104,7 +104,7 @@ static bool take_block(const void *values, enum value_type type, size_t row, uin
     }
     for (size_t i = 0; i < AES_BLOCK; i++) {
         double value = value_at(values, type, row * AES_BLOCK + i);
-        block[i] = value >= 0 && value <= UINT8_MAX ? (uint8_t)value : 0;
+        block[i] = (uint8_t)(value >= 0 && value <= UINT8_MAX ? value : 0);
         if (block[i] != value)
             return false;
     }
