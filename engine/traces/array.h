@@ -27,7 +27,7 @@ struct array {
     char *name; /* for messages: "t.npy", "capture.h5:/metadata/key" */
     enum value_type type;
     bool one_dimensional;
-    uint64_t rows, columns; /* a one-dimensional array has one column */
+    uint64_t rows, columns;  /* a one-dimensional array has one column */
     uint64_t unwritten_rows; /* the last rows, reserved and never stored; reading them fails */
 
     /* The unit in which the file is laid out; reads that follow this grid are the cheap ones. It
