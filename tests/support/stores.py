@@ -1,5 +1,6 @@
 """Stores of the test pattern, written by store_driver and read by h5py."""
 
+import os
 import subprocess
 
 import h5py
@@ -16,7 +17,9 @@ FIELDS = {"count": ("uint32", (2,)), "group": ("uint8", ()), "plaintext": ("uint
 def drive(folder, mode, script, *more, samples=9, compression="none"):
     """Runs store_driver, whose source explains the arguments, and returns its lines."""
     command = [DRIVER, mode, str(samples), str(COMPRESSIONS.index(compression)), script, *more]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    # The sanitizer's default of 256 MiB makes every fork slow.
+    env = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=4:malloc_context_size=2"}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
 

@@ -161,24 +161,45 @@ static bool load_rows(struct journal *journal, struct cursor *cursor, struct err
     return true;
 }
 
-bool journal_load(struct journal *journal, struct staged_file *store, struct error *error)
+/* The cursor ends at once unless the journal is this store's. */
+static bool open_journal(struct journal *journal, struct cursor *cursor,
+                         const struct staged_file *store, struct error *error)
 {
     *journal = (struct journal){.path = journal_path(store->path, error)};
-    if (!journal->path)
-        return false;
-    struct cursor cursor = {.path = journal->path};
-    if (!path_exists(journal->path))
-        return true;
-    cursor.descriptor = open_input_file(journal->path, &cursor.size, error);
-    if (cursor.descriptor < 0)
-        return false;
-
+    *cursor = (struct cursor){.path = journal->path, .descriptor = -1, .ended = true};
+    if (!journal->path || !path_exists(journal->path))
+        return journal->path != NULL;
+    cursor->descriptor = open_input_file(journal->path, &cursor->size, error);
+    cursor->ended = false;
     journal->state = JOURNAL_FOREIGN;
-    bool ok = load_header(journal, &cursor, store, error) &&
+    return cursor->descriptor >= 0 && load_header(journal, cursor, store, error);
+}
+
+static void close_cursor(const struct cursor *cursor)
+{
+    if (cursor->descriptor >= 0)
+        close(cursor->descriptor);
+}
+
+bool journal_exists_for(const struct staged_file *store)
+{
+    struct error ignored;
+    struct journal journal;
+    struct cursor cursor;
+    bool exists = open_journal(&journal, &cursor, store, &ignored) && !cursor.ended;
+    close_cursor(&cursor);
+    journal_free(&journal);
+    return exists;
+}
+
+bool journal_load(struct journal *journal, struct staged_file *store, struct error *error)
+{
+    struct cursor cursor;
+    bool ok = open_journal(journal, &cursor, store, error) &&
               load_patches(journal, &cursor, store, error) &&
               (cursor.ended || load_rows(journal, &cursor, error));
     journal->pending &= journal_belongs(journal);
-    close(cursor.descriptor);
+    close_cursor(&cursor);
     return ok;
 }
 

@@ -39,6 +39,7 @@ struct journal {
     uint64_t rows;
 };
 
+bool journal_exists_for(const struct staged_file *store);
 /* Reads the journal of this store, and gives the store the patches if they are pending. */
 bool journal_load(struct journal *journal, struct staged_file *store, struct error *error);
 void journal_free(struct journal *journal);

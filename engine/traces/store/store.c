@@ -9,14 +9,14 @@ bool store_recognise(const char *path)
     struct staged_file *staged = staged_create_for_reading(path, &ignored);
     if (!staged)
         return false;
-    hid_t file = staged_open(staged, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, &ignored);
-    bool is_store = file >= 0 && schema_is_store(file);
-    if (file >= 0)
+    /* The journal comes first: after a kill the file may make no sense without its patches. */
+    bool is_store = journal_exists_for(staged);
+    hid_t file = is_store ? H5I_INVALID_HID
+                          : staged_open(staged, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, &ignored);
+    if (file >= 0) {
+        is_store = schema_is_store(file);
         H5Fclose(file);
-    /* After a kill the file may make no sense without the journal's patches. */
-    struct journal journal = {0};
-    is_store = is_store || (journal_load(&journal, staged, &ignored) && journal_belongs(&journal));
-    journal_free(&journal);
+    }
     staged_release(staged);
     return is_store;
 }

@@ -25,6 +25,12 @@
 #define COPY "copy.h5"
 /* More than a repair makes. The sweep breaks its first repair at each of them in turn. */
 #define REPAIR_CALLS 59
+/* The sanitizers make each point four times as slow, and the plain build visits them all. */
+#ifdef __SANITIZE_ADDRESS__
+#define CALL_STEP 5
+#else
+#define CALL_STEP 1
+#endif
 
 struct plan {
     struct store_layout layout;
@@ -163,7 +169,7 @@ static void recover(const struct plan *plan)
 static void sweep(struct plan *plan)
 {
     for (bool finished = false; !finished;) {
-        plan->call++;
+        plan->call += CALL_STEP;
         *plan->committed = 0;
         finished = finishes(start_child(run_script, plan));
         if (path_exists(STORE) || *plan->committed)
