@@ -1,0 +1,93 @@
+#include "analyses/analysis.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+static const struct analysis_ops *const kinds[] = {
+    [ANALYSIS_STATS] = &stats_analysis,
+    [ANALYSIS_CPA] = &cpa_analysis,
+};
+
+struct analysis *analysis_open(const struct analysis *base, struct error *error)
+{
+    const struct analysis_ops *ops = kinds[base->config->kind];
+    struct analysis *analysis = allocate(1, ops->size, error);
+    if (!analysis)
+        return NULL;
+    *analysis = *base;
+    analysis->ops = ops;
+    if (ops->open(analysis, error))
+        return analysis;
+    analysis_close(analysis);
+    return NULL;
+}
+
+void analysis_close(struct analysis *analysis)
+{
+    if (analysis->ops->close)
+        analysis->ops->close(analysis);
+    sample_arrays_close(&analysis->arrays);
+    free(analysis);
+}
+
+bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error)
+{
+    const struct sums *sums = analysis->selection->sums;
+    struct range samples = range_overlap(sums->panel, analysis->arrays.samples);
+    return range_is_empty(samples) ||
+           (sample_arrays_clear(&analysis->arrays, range_length(sums->panel), error) &&
+            analysis->ops->finish_panel(analysis, panel, samples, error) &&
+            sample_arrays_save(&analysis->arrays, sums, error));
+}
+
+static bool warn_of_dropped_samples(const struct analysis *analysis, struct error *error)
+{
+    const struct sample_arrays *arrays = &analysis->arrays;
+    if (arrays->dropped == range_length(arrays->samples))
+        return fail_setting(error, "input.nonfinite",
+                            "%s: every sample of [%s] is NaN or infinite in some trace; set "
+                            "input.nonfinite to drop-trace or clamp",
+                            analysis->input->set->traces->name, analysis->config->name);
+    return arrays->dropped == 0 ||
+           warnings_add(analysis->warnings, error,
+                        "%s: %" PRIu64 " of %" PRIu64 " samples were left out for NaN, infinite "
+                        "or out-of-range values, the first at %" PRIu64
+                        "; input.nonfinite has other ways",
+                        analysis->config->name, arrays->dropped, range_length(arrays->samples),
+                        arrays->first_dropped);
+}
+
+static bool write_outputs(struct analysis *analysis, const char *path, json_t *result,
+                          struct error *error)
+{
+    struct npz_writer *npz = npz_create(path, error);
+    if (!npz)
+        return false;
+    if (analysis->ops->conclude(analysis, result, npz, error) &&
+        sample_arrays_write_axis(&analysis->arrays, npz, error))
+        return npz_publish(npz, error);
+    npz_discard(npz);
+    return false;
+}
+
+json_t *analysis_conclude(struct analysis *analysis, const char *folder, struct error *error)
+{
+    if (!warn_of_dropped_samples(analysis, error))
+        return NULL;
+    const char *name = analysis->config->name;
+    json_t *result = json_pack("{ss sI sI so}", "kind", analysis->ops->kind, "traces_used",
+                               (json_int_t)analysis->selection->traces, "samples_used",
+                               (json_int_t)sample_arrays_kept(&analysis->arrays), "arrays",
+                               json_sprintf("%s.npz", name));
+    char *path = text_format(error, "%s/%s.npz", folder, name);
+    bool ok = (result || fail_run(error, "out of memory")) && path &&
+              write_outputs(analysis, path, result, error);
+    free(path);
+    if (ok)
+        return result;
+    json_decref(result);
+    return NULL;
+}

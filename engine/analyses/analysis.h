@@ -1,0 +1,51 @@
+/* An analysis says which sums it wants, and makes its results from them panel by panel. */
+#pragma once
+
+#include "analyses/config.h"
+#include "analyses/sample_arrays.h"
+#include "pass/encoding.h"
+#include "pass/selection.h"
+
+/* Each kind embeds this first in its own. The study fills it in. */
+struct analysis {
+    const struct analysis_ops *ops;
+    const struct analysis_config *config;
+    const struct input *input;
+    const struct encoding *encoding;
+    struct selection *selection;
+    struct warnings *warnings;
+    struct sample_arrays arrays; /* `open` sets its samples and rows */
+};
+
+struct analysis_ops {
+    const char *kind;
+    size_t size;
+
+    /* Checks the settings against the input and asks the selection for sums. */
+    bool (*open)(struct analysis *analysis, struct error *error);
+    /* Optional. Sees each selected trace once, for its fields. */
+    bool (*observe)(struct analysis *analysis, struct range rows, const struct row_list *selected,
+                    struct error *error);
+    /* The selection's sums are closed. `samples` is the analysis's part of the panel. */
+    bool (*finish_panel)(struct analysis *analysis, size_t panel, struct range samples,
+                         struct error *error);
+    /* Optional. After the last panel: whether to sum this one again and finish it once more. */
+    bool (*wants_again)(const struct analysis *analysis, size_t panel);
+    /* Adds the analysis's own members to both outputs. */
+    bool (*conclude)(struct analysis *analysis, json_t *result, struct npz_writer *npz,
+                     struct error *error);
+    /* Optional. Releases what the struct points to, even if `open` failed. */
+    void (*close)(struct analysis *analysis);
+};
+
+extern const struct analysis_ops stats_analysis;
+extern const struct analysis_ops cpa_analysis;
+
+/* Takes a config, an input, an encoding, a selection and warnings in `base`. */
+struct analysis *analysis_open(const struct analysis *base, struct error *error);
+void analysis_close(struct analysis *analysis);
+
+/* Does nothing for a panel outside the analysis's samples. */
+bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error);
+/* Writes NAME.npz into the folder and returns the analysis's part of result.json. */
+json_t *analysis_conclude(struct analysis *analysis, const char *folder, struct error *error);

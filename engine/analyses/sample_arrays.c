@@ -1,0 +1,119 @@
+#include "analyses/sample_arrays.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+#define COPY_SAMPLES 4096
+
+bool sample_arrays_open(struct sample_arrays *arrays, const char *folder, struct error *error)
+{
+    arrays->descriptor = open_scratch_file(folder, error);
+    arrays->folder = arrays->descriptor < 0 ? NULL : folder;
+    return arrays->folder != NULL;
+}
+
+void sample_arrays_close(struct sample_arrays *arrays)
+{
+    if (arrays->folder)
+        close(arrays->descriptor);
+    buffer_free(&arrays->panel);
+}
+
+bool sample_arrays_clear(struct sample_arrays *arrays, size_t panel_width, struct error *error)
+{
+    size_t size = arrays->rows * panel_width * sizeof(double);
+    if (!buffer_reserve(&arrays->panel, size, error))
+        return false;
+    memset(arrays->panel.data, 0, size);
+    arrays->panel_width = panel_width;
+    return true;
+}
+
+double *sample_arrays_row(const struct sample_arrays *arrays, size_t row)
+{
+    return (double *)arrays->panel.data + row * arrays->panel_width;
+}
+
+static uint64_t file_offset(const struct sample_arrays *arrays, size_t row, uint64_t sample)
+{
+    return (row * range_length(arrays->samples) + sample - arrays->samples.begin) * sizeof(double);
+}
+
+/* On disk, a NaN marks a sample that is left out. */
+bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, struct error *error)
+{
+    const struct range samples = range_overlap(sums->panel, arrays->samples);
+    for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
+        if (sums_summary(sums, sample)->state != COLUMN_NONFINITE)
+            continue;
+        for (size_t row = 0; row < arrays->rows; row++)
+            sample_arrays_row(arrays, row)[sample - sums->panel.begin] = NAN;
+        if (sample >= arrays->counted_to && arrays->dropped++ == 0)
+            arrays->first_dropped = sample;
+    }
+    arrays->counted_to = max_u64(arrays->counted_to, samples.end);
+    for (size_t row = 0; row < arrays->rows; row++) {
+        const double *values = sample_arrays_row(arrays, row) + (samples.begin - sums->panel.begin);
+        if (!write_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
+                      file_offset(arrays, row, samples.begin), arrays->folder, error))
+            return false;
+    }
+    return true;
+}
+
+uint64_t sample_arrays_kept(const struct sample_arrays *arrays)
+{
+    return range_length(arrays->samples) - arrays->dropped;
+}
+
+static bool copy_row(const struct sample_arrays *arrays, size_t row, bool as_indices,
+                     struct npz_writer *npz, struct error *error)
+{
+    union {
+        double value;
+        uint64_t index;
+    } items[COPY_SAMPLES];
+    for (size_t i = 0; i < range_piece_count(arrays->samples, COPY_SAMPLES); i++) {
+        struct range part = range_piece(arrays->samples, COPY_SAMPLES, i);
+        if (!read_at(arrays->descriptor, items, range_length(part) * sizeof *items,
+                     file_offset(arrays, row, part.begin), arrays->folder, error))
+            return false;
+        size_t kept = 0;
+        for (size_t j = 0; j < range_length(part); j++) {
+            if (!isnan(items[j].value))
+                items[kept++].index = as_indices ? part.begin + j : items[j].index;
+        }
+        if (!npz_write(npz, items, kept, error))
+            return false;
+    }
+    return true;
+}
+
+bool sample_arrays_write_row(const struct sample_arrays *arrays, size_t row, const char *name,
+                             struct npz_writer *npz, struct error *error)
+{
+    const uint64_t length = sample_arrays_kept(arrays);
+    return npz_begin_array(npz, name, VALUE_F64, 1, &length, error) &&
+           copy_row(arrays, row, false, npz, error);
+}
+
+bool sample_arrays_write_matrix(const struct sample_arrays *arrays, const char *name,
+                                struct npz_writer *npz, struct error *error)
+{
+    const uint64_t shape[] = {arrays->rows, sample_arrays_kept(arrays)};
+    bool ok = npz_begin_array(npz, name, VALUE_F64, 2, shape, error);
+    for (size_t row = 0; ok && row < arrays->rows; row++)
+        ok = copy_row(arrays, row, false, npz, error);
+    return ok;
+}
+
+bool sample_arrays_write_axis(const struct sample_arrays *arrays, struct npz_writer *npz,
+                              struct error *error)
+{
+    const uint64_t length = sample_arrays_kept(arrays);
+    return npz_begin_array(npz, "sample", VALUE_I64, 1, &length, error) &&
+           copy_row(arrays, 0, true, npz, error);
+}

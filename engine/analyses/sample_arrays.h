@@ -1,0 +1,35 @@
+/* An analysis's results per sample: rows of doubles that wait on disk until the pass is over, so
+ * that memory does not grow with the trace. Samples that are not finite are left out of all. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/memory.h"
+#include "traces/formats/npz_writer.h"
+
+struct sample_arrays {
+    struct range samples;
+    size_t rows;
+
+    const char *folder; /* NULL until opened */
+    int descriptor;
+    struct buffer panel; /* rows x panel_width */
+    size_t panel_width;
+    uint64_t counted_to, dropped, first_dropped;
+};
+
+bool sample_arrays_open(struct sample_arrays *arrays, const char *folder, struct error *error);
+void sample_arrays_close(struct sample_arrays *arrays);
+
+/* A panel's rows start as zeros, are filled in, and are saved. Saving one again replaces it. */
+bool sample_arrays_clear(struct sample_arrays *arrays, size_t panel_width, struct error *error);
+double *sample_arrays_row(const struct sample_arrays *arrays, size_t row);
+bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, struct error *error);
+
+uint64_t sample_arrays_kept(const struct sample_arrays *arrays);
+/* One row as a vector, all the rows as a matrix, and the `sample` axis of both. */
+bool sample_arrays_write_row(const struct sample_arrays *arrays, size_t row, const char *name,
+                             struct npz_writer *npz, struct error *error);
+bool sample_arrays_write_matrix(const struct sample_arrays *arrays, const char *name,
+                                struct npz_writer *npz, struct error *error);
+bool sample_arrays_write_axis(const struct sample_arrays *arrays, struct npz_writer *npz,
+                              struct error *error);

@@ -1,0 +1,281 @@
+#include "backend/cpu_sums.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Up to 65,535 samples of magnitude 2^15 fit a cell whatever they are. */
+static bool may_carry(const struct sums_shape *shape)
+{
+    return shape->type == LANE_I16 && shape->traces > UINT16_MAX;
+}
+
+static uint64_t bytes_per_sample(const struct sums_shape *shape)
+{
+    uint64_t cell = cell_size(shape->type) + (may_carry(shape) ? sizeof(int32_t) : 0);
+    return shape->replicas * (shape->table_count * CLASSES * cell + sizeof(union column_sums) +
+                              divide_up(sizeof(struct strip_sums), lane_count(shape->type))) +
+           sizeof(double) + sizeof(struct column_summary);
+}
+
+static void destroy(struct sums *base)
+{
+    struct cpu_sums *sums = (struct cpu_sums *)base;
+    buffer_free(&sums->columns);
+    buffer_free(&sums->cells);
+    buffer_free(&sums->carries);
+    free(sums->strips);
+    free(base->centres);
+    free(base->summaries);
+    free(sums);
+}
+
+static struct sums *create(struct backend *backend, const struct sums_shape *shape,
+                           struct error *error)
+{
+    struct cpu_sums *sums = allocate(1, sizeof *sums, error);
+    if (!sums)
+        return NULL;
+    const size_t lanes = lane_count(shape->type);
+    const size_t count = shape->most_strips * shape->replicas;
+    const size_t cells = shape->table_count * cells_per_table(shape->type);
+    const size_t carries = may_carry(shape) ? cells : 0;
+    sums->base = (struct sums){.ops = backend->ops, .shape = *shape};
+    sums->kernels = ((struct cpu_backend *)backend)->kernels;
+    sums->pool = backend->pool;
+    sums->base.centres = allocate(shape->most_strips * lanes, sizeof(double), error);
+    sums->base.summaries =
+        allocate(shape->most_strips * lanes, sizeof(struct column_summary), error);
+    sums->strips = allocate(count, sizeof *sums->strips, error);
+    if (!sums->base.centres || !sums->base.summaries || !sums->strips ||
+        !buffer_reserve(&sums->columns, count * lanes * sizeof(union column_sums), error) ||
+        !buffer_reserve(&sums->cells, count * cells * cell_size(shape->type), error) ||
+        !buffer_reserve(&sums->carries, count * carries * sizeof(int32_t), error)) {
+        destroy(&sums->base);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        sums->strips[i].columns = (union column_sums *)sums->columns.data + i * lanes;
+        sums->strips[i].cells = (char *)sums->cells.data + i * cells * cell_size(shape->type);
+        sums->strips[i].carries = (int32_t *)sums->carries.data + i * carries;
+    }
+    return &sums->base;
+}
+
+static bool open_panel(struct sums *base, struct error *error)
+{
+    (void)error;
+    struct cpu_sums *sums = (struct cpu_sums *)base;
+    for (size_t i = 0; i < base->shape.most_strips * base->shape.replicas; i++)
+        sums->strips[i].started = false;
+    return true;
+}
+
+static bool wants_table(const struct sums *sums, size_t table, struct range samples)
+{
+    return !range_is_empty(range_overlap(sums->shape.table_samples[table], samples));
+}
+
+/* Left to the thread that first adds to the strip, so that the memory is near it. */
+static void start_strip(const struct sums *sums, struct strip_sums *strip, struct range samples)
+{
+    const enum lane_type type = sums->shape.type;
+    for (size_t lane = 0; lane < lane_count(type); lane++)
+        strip->columns[lane] = column_sums_empty(type);
+    for (size_t table = 0; table < sums->shape.table_count; table++) {
+        if (wants_table(sums, table, samples))
+            memset(table_cells(strip, type, table), 0, cells_per_table(type) * cell_size(type));
+    }
+    strip->cell_bound = 0;
+    strip->carried = false;
+    strip->started = true;
+}
+
+/* A class sum is below 2^32 * 2^15, so its carry fits 32 bits. Unused lanes may wrap. */
+static void carry_cells(const struct sums *sums, struct strip_sums *strip, struct range samples)
+{
+    const size_t count = cells_per_table(LANE_I16);
+    for (size_t table = 0; table < sums->shape.table_count; table++) {
+        int32_t *cells = table_cells(strip, LANE_I16, table);
+        uint32_t *carries = (uint32_t *)strip->carries + table * count;
+        for (size_t i = 0; wants_table(sums, table, samples) && i < count; i++) {
+            carries[i] = (strip->carried ? carries[i] : 0) + (uint32_t)(cells[i] / CARRY_UNIT);
+            cells[i] %= CARRY_UNIT;
+        }
+    }
+    strip->cell_bound = CARRY_UNIT;
+    strip->carried = true;
+}
+
+/* Bounds the tile's samples for the kernel, and makes room in the cells for its largest class. */
+static void prepare_narrow_sums(const struct sums *sums, struct strip_sums *strip,
+                                struct range samples, const struct integer_moments *moments,
+                                const struct slice_index *slice, struct lane_bounds *bounds)
+{
+    uint64_t magnitude = 0;
+    uint64_t largest_class = 0;
+    *bounds = (struct lane_bounds){0};
+    for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
+        int32_t min = moments->min[sample % MAX_LANES];
+        int32_t max = moments->max[sample % MAX_LANES];
+        bounds->base[sample % MAX_LANES] = (int16_t)min;
+        bounds->span = (uint32_t)max_u64(bounds->span, (uint64_t)(max - min));
+        magnitude = max_u64(magnitude, (uint64_t)(max > -min ? max : -min));
+    }
+    for (size_t table = 0; table < sums->shape.table_count; table++)
+        largest_class = max_u64(largest_class, slice->orders[table].largest_class);
+    if (strip->cell_bound + largest_class * magnitude > INT32_MAX)
+        carry_cells(sums, strip, samples);
+    strip->cell_bound += largest_class * magnitude;
+}
+
+static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *strip,
+                             struct range samples, const void *tile,
+                             const struct slice_index *slice)
+{
+    const struct kernels *kernels = sums->kernels;
+    const enum lane_type type = sums->base.shape.type;
+    struct integer_moments moments;
+    (type == LANE_I16 ? kernels->moments_i16 : kernels->moments_i32)(tile, &slice->list, &moments);
+    for (size_t lane = 0; lane < lane_count(type); lane++) {
+        union column_sums part = {
+            .integer = {
+                ((int128)moments.squares_high[lane] << 32) + moments.squares_low[lane],
+                moments.sum[lane],
+                moments.min[lane],
+                moments.max[lane],
+            }};
+        column_sums_merge(&strip->columns[lane], &part, type);
+    }
+
+    struct lane_bounds bounds;
+    if (type == LANE_I16 && sums->base.shape.table_count > 0)
+        prepare_narrow_sums(&sums->base, strip, samples, &moments, slice, &bounds);
+    for (size_t table = 0; table < sums->base.shape.table_count; table++) {
+        if (!wants_table(&sums->base, table, samples))
+            continue;
+        void *cells = table_cells(strip, type, table);
+        if (type == LANE_I16)
+            kernels->class_sums_i16(tile, &slice->orders[table], &bounds, cells);
+        else
+            kernels->class_sums_i32(tile, &slice->orders[table], cells);
+    }
+}
+
+static void add_float_tile(const struct cpu_sums *sums, struct strip_sums *strip,
+                           struct range samples, const void *tile, const struct slice_index *slice)
+{
+    const struct kernels *kernels = sums->kernels;
+    const enum lane_type type = sums->base.shape.type;
+    const size_t lanes = lane_count(type);
+    const double *centre =
+        sums->base.centres + round_down(sums_slot(&sums->base, samples.begin), lanes);
+    struct float_moments moments;
+    (type == LANE_F32 ? kernels->moments_f32 : kernels->moments_f64)(tile, &slice->list, centre,
+                                                                     &moments);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        union column_sums part = {.real = {moments.sum[lane], moments.squares[lane],
+                                           moments.min[lane], moments.max[lane]}};
+        column_sums_merge(&strip->columns[lane], &part, type);
+    }
+    for (size_t table = 0; table < sums->base.shape.table_count; table++) {
+        if (wants_table(&sums->base, table, samples))
+            (type == LANE_F32 ? kernels->class_sums_f32 : kernels->class_sums_f64)(
+                tile, &slice->orders[table], centre, table_cells(strip, type, table));
+    }
+}
+
+static bool add_tile(struct sums *base, size_t index, unsigned replica, const void *tile,
+                     const struct slice_index *slice, struct error *error)
+{
+    (void)error;
+    struct cpu_sums *sums = (struct cpu_sums *)base;
+    struct strip_sums *strip = &sums->strips[replica * base->shape.most_strips + index];
+    struct range samples = sums_strip(base, index);
+    if (!strip->started)
+        start_strip(base, strip, samples);
+    if (lane_is_float(base->shape.type))
+        add_float_tile(sums, strip, samples, tile, slice);
+    else
+        add_integer_tile(sums, strip, samples, tile, slice);
+    return true;
+}
+
+static void merge_table(struct strip_sums *into, const struct strip_sums *from, enum lane_type type,
+                        size_t table)
+{
+    const size_t count = cells_per_table(type);
+    void *cells = table_cells(into, type, table);
+    const void *others = table_cells(from, type, table);
+    for (size_t i = 0; i < count; i++) {
+        if (type == LANE_I16)
+            ((uint32_t *)cells)[i] += ((const uint32_t *)others)[i];
+        else if (type == LANE_I32)
+            ((int64_t *)cells)[i] += ((const int64_t *)others)[i];
+        else
+            ((double *)cells)[i] += ((const double *)others)[i];
+    }
+    for (size_t i = table * count; from->carried && i < (table + 1) * count; i++)
+        ((uint32_t *)into->carries)[i] += (uint32_t)from->carries[i];
+}
+
+static void merge_strips(const struct sums *sums, struct strip_sums *into, struct strip_sums *from,
+                         struct range samples)
+{
+    const enum lane_type type = sums->shape.type;
+    for (size_t lane = 0; lane < lane_count(type); lane++)
+        column_sums_merge(&into->columns[lane], &from->columns[lane], type);
+    if (from->carried || into->cell_bound + from->cell_bound > INT32_MAX) {
+        carry_cells(sums, into, samples);
+        carry_cells(sums, from, samples);
+    }
+    into->cell_bound += from->cell_bound;
+    for (size_t table = 0; table < sums->shape.table_count; table++) {
+        if (wants_table(sums, table, samples))
+            merge_table(into, from, type, table);
+    }
+}
+
+static bool close_strip(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker, (void)error;
+    struct cpu_sums *sums = context;
+    struct sums *base = &sums->base;
+    struct strip_sums *strip = &sums->strips[index];
+    struct range samples = sums_strip(base, index);
+    for (unsigned replica = 1; replica < base->shape.replicas; replica++) {
+        struct strip_sums *other = &sums->strips[replica * base->shape.most_strips + index];
+        if (other->started && !strip->started)
+            start_strip(base, strip, samples);
+        if (other->started)
+            merge_strips(base, strip, other, samples);
+    }
+    for (uint64_t sample = samples.begin; strip->started && sample < samples.end; sample++) {
+        size_t slot = sums_slot(base, sample);
+        base->summaries[slot] =
+            column_summarise(&strip->columns[sample % lane_count(base->shape.type)],
+                             base->shape.type, base->centres[slot], sums->traces);
+    }
+    return true;
+}
+
+static bool close_panel(struct sums *base, uint64_t traces, struct error *error)
+{
+    struct cpu_sums *sums = (struct cpu_sums *)base;
+    sums->traces = traces;
+    return pool_run(sums->pool, sums_strip_count(base), close_strip, sums, error);
+}
+
+struct cpu_backend cpu_backend(const struct kernels *kernels)
+{
+    static const struct backend_ops ops = {
+        .bytes_per_sample = bytes_per_sample,
+        .create = create,
+        .destroy = destroy,
+        .open_panel = open_panel,
+        .add_tile = add_tile,
+        .close_panel = close_panel,
+        .find_peaks = cpu_find_peaks,
+        .trace_guesses = cpu_trace_guesses,
+    };
+    return (struct cpu_backend){{.ops = &ops, .name = isa_name(kernels->isa)}, kernels};
+}

@@ -1,0 +1,208 @@
+#include "pass/plan.h"
+
+#include "base/text.h"
+
+#define PROCESS_BYTES (20 * MIB) /* the program, its libraries, and rounding to huge pages */
+#define THREAD_BYTES (768 * KIB) /* its stack, its peaks and its part of the finish */
+#define PIECE_BYTES (256 * KIB)  /* a read that is still in L2 when it is packed */
+#define WIDEST_SECTION 1024
+#define WIDEST_PIECE 16384
+#define WIDEST_MOMENTS_PANEL 32768 /* without class sums, a wider panel gains nothing */
+#define SMALL_BATCH_BYTES (8 * MIB)
+#define TALLEST_BATCH 65536
+#define LOWEST_SLICE 64
+
+static uint64_t floor_power_of_two(uint64_t value)
+{
+    return (uint64_t)1 << (63 - __builtin_clzll(value | 1));
+}
+
+static bool has_class_tables(const struct plan_request *request)
+{
+    for (size_t i = 0; i < request->selection_count; i++) {
+        if (request->selections[i].table_count > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_column_major(const struct array *traces)
+{
+    return traces->block_columns == 1 && traces->block_rows >= traces->rows;
+}
+
+/* The width at which both strips and the file's blocks end, if there is a handy one. */
+static uint64_t common_width(const struct array *traces, uint64_t lanes)
+{
+    if (traces->block_columns >= traces->columns)
+        return round_up(traces->columns, lanes);
+    if (lanes % traces->block_columns == 0)
+        return lanes;
+    return traces->block_columns % lanes == 0 ? traces->block_columns : 0;
+}
+
+/* Sections must not cut blocks, which would then be read more than once. Nor should a few wide
+ * ones make every thread keep its own copy of large sums. */
+static uint64_t choose_section(const struct plan *plan, const struct plan_request *request)
+{
+    const struct array *traces = request->input->set->traces;
+    const uint64_t lanes = lane_count(plan->encoding.type);
+    const uint64_t width = common_width(traces, lanes);
+    bool whole_blocks = is_column_major(traces) || plan->slice_rows % traces->block_rows == 0;
+    if (width == 0 || width > WIDEST_SECTION || !whole_blocks)
+        return 0;
+    bool enough = range_piece_count(plan->samples, width) >= 2 * (uint64_t)request->threads;
+    return enough || width <= 4 * lanes ? width : 0;
+}
+
+/* A batch that is held whole should be as large as the class sums, which it drags through the
+ * cache once. Without those it should stay in L3 itself. */
+static uint64_t choose_held_batch(const struct plan *plan, const struct plan_request *request)
+{
+    const struct array *traces = request->input->set->traces;
+    const uint64_t size = lane_size(plan->encoding.type);
+    uint64_t width = min_u64(range_length(plan->samples), WIDEST_MOMENTS_PANEL);
+    uint64_t rows = floor_power_of_two(SMALL_BATCH_BYTES / (width * size));
+    if (has_class_tables(request))
+        rows = max_u64(rows, size == 2 ? 2 * TILE_MAX_ROWS : TILE_MAX_ROWS);
+    /* A block that two batches share is read twice. */
+    bool aligned = traces->block_rows == floor_power_of_two(traces->block_rows);
+    while (!is_column_major(traces) && rows < traces->block_rows * (aligned ? 1 : 4))
+        rows *= 2;
+    return min_u64(max_u64(rows, LOWEST_SLICE), TALLEST_BATCH);
+}
+
+static void choose_pieces(struct plan *plan, const struct array *traces)
+{
+    const uint64_t held_rows = plan->section_samples ? plan->slice_rows : plan->batch_rows;
+    const uint64_t lanes = lane_count(plan->encoding.type);
+    if (plan->section_samples)
+        plan->piece_samples = plan->section_samples;
+    else if (traces->block_rows == 1 && traces->block_columns >= traces->columns)
+        plan->piece_samples = min_u64(round_up(traces->columns, lanes), WIDEST_PIECE);
+    else
+        plan->piece_samples = round_up(4 * lanes, traces->block_columns);
+    uint64_t rows = PIECE_BYTES / (plan->piece_samples * value_size(traces->type));
+    plan->piece_rows = min_u64(round_up(max_u64(rows, 1), traces->block_rows), held_rows);
+}
+
+/* `tallest` bounds the rows held in memory at once; it is lowered until the plan fits. */
+static void choose_cuts(struct plan *plan, const struct plan_request *request, uint64_t tallest)
+{
+    plan->slice_rows = min_u64(TILE_MAX_ROWS, tallest);
+    plan->section_samples = choose_section(plan, request);
+    uint64_t unit = plan->section_samples ? plan->section_samples : lane_count(plan->encoding.type);
+    uint64_t replicas = request->threads / range_piece_count(plan->samples, unit);
+    replicas = min_u64(replicas, range_piece_count(plan->traces, plan->slice_rows));
+    plan->replicas = (unsigned)max_u64(min_u64(replicas, tallest / LOWEST_SLICE), 1);
+
+    if (plan->section_samples) {
+        plan->batch_rows = plan->slice_rows * round_up(32, plan->replicas);
+    } else {
+        uint64_t rows = min_u64(choose_held_batch(plan, request), tallest);
+        plan->slice_rows = min_u64(plan->slice_rows, rows);
+        plan->batch_rows = plan->slice_rows * round_up(rows / plan->slice_rows, plan->replicas);
+    }
+    plan->slice_rows = min_u64(plan->slice_rows, plan->traces.end);
+    plan->batch_rows = min_u64(plan->batch_rows, round_up(plan->traces.end, plan->slice_rows));
+    choose_pieces(plan, request->input->set->traces);
+}
+
+static uint64_t fixed_bytes(const struct plan *plan, const struct plan_request *request)
+{
+    const struct trace_set *set = request->input->set;
+    uint64_t shared = PROCESS_BYTES + request->fixed_bytes + set->traces->index_bytes;
+    uint64_t scratch = set->traces->scratch_bytes;
+    uint64_t widest_field = 0;
+    for (size_t i = 0; i < set->field_count; i++) {
+        shared += set->fields[i].values->index_bytes;
+        scratch = max_u64(scratch, set->fields[i].values->scratch_bytes);
+    }
+    for (size_t i = 0; i < request->selection_count; i++) {
+        const struct selection *selection = &request->selections[i];
+        shared += plan->batch_rows / plan->slice_rows * selection_bytes_per_slice(selection);
+        for (size_t t = 0; t < selection->table_count; t++)
+            widest_field = max_u64(widest_field, selection->tables[t].field->values->columns);
+    }
+    uint64_t piece = plan->piece_rows * plan->piece_samples * value_size(set->traces->type);
+    uint64_t tiles = plan->slice_rows * plan->section_samples * lane_size(plan->encoding.type);
+    return shared + request->threads *
+                        (THREAD_BYTES + scratch + piece + tiles + plan->slice_rows * widest_field);
+}
+
+static uint64_t bytes_per_sample(const struct plan *plan, const struct plan_request *request)
+{
+    uint64_t bytes = request->bytes_per_sample;
+    for (size_t i = 0; i < request->selection_count; i++) {
+        struct sums_shape shape = plan_sums_shape(plan, &request->selections[i]);
+        bytes += request->backend->ops->bytes_per_sample(&shape);
+    }
+    return bytes + (plan->section_samples ? 0 : plan->batch_rows * lane_size(plan->encoding.type));
+}
+
+/* As few panels as fit, of about equal width. False, with the least memory, if none does. */
+static bool choose_panels(struct plan *plan, const struct plan_request *request)
+{
+    const uint64_t lanes = lane_count(plan->encoding.type);
+    const uint64_t fixed = fixed_bytes(plan, request);
+    const uint64_t per_sample = bytes_per_sample(plan, request);
+    uint64_t step = plan->section_samples ? plan->section_samples : lanes;
+    plan->memory = fixed + step * per_sample;
+    if (plan->memory > request->budget)
+        return false;
+
+    uint64_t widest = (request->budget - fixed) / per_sample;
+    if (!has_class_tables(request))
+        widest = min_u64(widest, WIDEST_MOMENTS_PANEL);
+    uint64_t blocks = common_width(request->input->set->traces, lanes);
+    if (range_piece_count(plan->samples, step) * step > widest && blocks > step && blocks <= widest)
+        step = blocks;
+    uint64_t steps = range_piece_count(plan->samples, step);
+    plan->panel_origin = round_down(plan->samples.begin, step);
+    plan->panel_samples = divide_up(steps, divide_up(steps, widest / step)) * step;
+    plan->memory = fixed + plan->panel_samples * per_sample;
+    return true;
+}
+
+bool plan_make(struct plan *plan, const struct plan_request *request, struct encoding encoding,
+               struct error *error)
+{
+    *plan = (struct plan){.encoding = encoding, .traces = request->input->traces};
+    for (size_t i = 0; i < request->selection_count; i++)
+        plan->samples = range_hull(plan->samples, request->selections[i].samples);
+
+    uint64_t least = UINT64_MAX;
+    for (uint64_t tallest = TALLEST_BATCH; tallest >= LOWEST_SLICE; tallest /= 2) {
+        choose_cuts(plan, request, tallest);
+        if (choose_panels(plan, request))
+            return true;
+        least = min_u64(least, plan->memory);
+    }
+    return fail_setting(error, "job.memory",
+                        "%s of memory is too little for this job on %u threads; set job.memory to "
+                        "at least %lluM%s",
+                        format_size(request->budget).text, request->threads,
+                        (unsigned long long)divide_up(least, MIB),
+                        request->threads > 1 ? ", or use fewer threads" : "");
+}
+
+size_t plan_panel_count(const struct plan *plan)
+{
+    return divide_up(plan->samples.end - plan->panel_origin, plan->panel_samples);
+}
+
+struct range plan_panel(const struct plan *plan, size_t index)
+{
+    uint64_t begin = plan->panel_origin + index * plan->panel_samples;
+    return range_overlap(plan->samples, (struct range){begin, begin + plan->panel_samples});
+}
+
+struct sums_shape plan_sums_shape(const struct plan *plan, const struct selection *selection)
+{
+    struct sums_shape shape = selection_shape(selection);
+    shape.type = plan->encoding.type;
+    shape.traces = range_length(plan->traces);
+    shape.most_strips = plan->panel_samples / lane_count(shape.type);
+    shape.replicas = plan->replicas;
+    return shape;
+}

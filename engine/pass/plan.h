@@ -1,0 +1,38 @@
+/* How a pass cuts up its data to suit the file, the threads and the memory budget.
+ *
+ * Panels of samples are the outer loop and batches of traces the inner one. Rows are cut at the
+ * multiples of batch_rows and slice_rows, and reads at those of piece_rows and piece_samples. */
+#pragma once
+
+#include "pass/encoding.h"
+#include "pass/selection.h"
+
+struct plan_request {
+    const struct input *input;
+    const struct backend *backend;
+    const struct selection *selections;
+    size_t selection_count;
+    uint64_t fixed_bytes, bytes_per_sample; /* of the analyses, and whatever else */
+    unsigned threads;
+    uint64_t budget;
+};
+
+struct plan {
+    struct encoding encoding;
+    struct range traces, samples;
+    uint64_t panel_origin, panel_samples;
+    uint64_t batch_rows, slice_rows;
+    uint64_t piece_rows, piece_samples;
+    /* Where the file is cut by columns, each thread reads and sums a section this wide by itself,
+     * inside its own cache. 0: the threads first read a whole batch together, then sum it. */
+    uint64_t section_samples;
+    unsigned replicas; /* of the sums, where there are fewer strips or sections than threads */
+    uint64_t memory;   /* the whole process's, at most */
+};
+
+bool plan_make(struct plan *plan, const struct plan_request *request, struct encoding encoding,
+               struct error *error);
+
+size_t plan_panel_count(const struct plan *plan);
+struct range plan_panel(const struct plan *plan, size_t index);
+struct sums_shape plan_sums_shape(const struct plan *plan, const struct selection *selection);

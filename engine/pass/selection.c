@@ -1,0 +1,153 @@
+#include "pass/selection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "traces/field.h"
+
+bool selection_init(struct selection *selection, const char *condition, const char *section,
+                    const struct trace_set *set, struct error *error)
+{
+    *selection = (struct selection){.condition = condition};
+    if (!condition)
+        return true;
+    selection->setting = text_format(error, "%s.where", section);
+    if (selection->setting)
+        selection->where = where_compile(condition, set, selection->setting, error);
+    return selection->where != NULL;
+}
+
+void selection_free(struct selection *selection)
+{
+    if (selection->sums)
+        selection->sums->ops->destroy(selection->sums);
+    if (selection->where)
+        where_free(selection->where);
+    free(selection->setting);
+    free(selection->tables);
+    free(selection->slices);
+    free(selection->orders);
+}
+
+void selection_want_moments(struct selection *selection, struct range samples)
+{
+    selection->samples = range_hull(selection->samples, samples);
+}
+
+bool selection_want_classes(struct selection *selection, const struct field *field, size_t byte,
+                            struct range samples, size_t *table, struct error *error)
+{
+    size_t i = 0;
+    while (i < selection->table_count &&
+           (selection->tables[i].field != field || selection->tables[i].byte != byte))
+        i++;
+    if (i == MAX_CLASS_TABLES)
+        return fail_input(error, "more than %d field bytes are analysed at once; split the job",
+                          MAX_CLASS_TABLES);
+    if (i == selection->table_count) {
+        struct class_table *tables = reallocate(selection->tables, i + 1, sizeof *tables, error);
+        if (!tables)
+            return false;
+        tables[i] = (struct class_table){.field = field, .byte = byte};
+        selection->tables = tables;
+        selection->table_count++;
+    }
+    selection->table_samples[i] = range_hull(selection->table_samples[i], samples);
+    selection_want_moments(selection, samples);
+    *table = i;
+    return true;
+}
+
+struct sums_shape selection_shape(const struct selection *selection)
+{
+    return (struct sums_shape){.table_count = selection->table_count,
+                               .table_samples = selection->table_samples};
+}
+
+uint64_t selection_bytes_per_slice(const struct selection *selection)
+{
+    return sizeof(struct slice_index) + selection->table_count * sizeof(struct class_order);
+}
+
+bool selection_reserve_slices(struct selection *selection, size_t count, struct error *error)
+{
+    selection->slices = allocate(count, sizeof *selection->slices, error);
+    selection->orders = allocate(count * selection->table_count, sizeof *selection->orders, error);
+    if (!selection->slices || !selection->orders)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        selection->slices[i].orders = selection->orders + i * selection->table_count;
+    return true;
+}
+
+/* A counting sort, which keeps each class in row order. */
+static void sort_by_class(const struct row_list *list, const uint8_t *classes, size_t stride,
+                          struct class_order *order)
+{
+    uint16_t next[CLASSES] = {0};
+    for (size_t i = 0; i < list->count; i++)
+        next[classes[list->rows[i] * stride]]++;
+    order->starts[0] = 0;
+    order->largest_class = 0;
+    for (size_t v = 0; v < CLASSES; v++) {
+        if (next[v] > order->largest_class)
+            order->largest_class = next[v];
+        order->starts[v + 1] = (uint16_t)(order->starts[v] + next[v]);
+        next[v] = order->starts[v];
+    }
+    for (size_t i = 0; i < list->count; i++)
+        order->rows[next[classes[list->rows[i] * stride]]++] = list->rows[i];
+}
+
+bool selection_index_slice(struct selection *selection, size_t slice, struct range rows,
+                           const bool *input_keeps, struct index_scratch *scratch,
+                           struct error *error)
+{
+    struct slice_index *index = &selection->slices[slice];
+    const size_t count = range_length(rows);
+    bool keep[TILE_MAX_ROWS];
+    memcpy(keep, input_keeps, count * sizeof *keep);
+    if (selection->where && !where_apply(selection->where, rows, keep, &scratch->read, error))
+        return false;
+    size_t kept = 0;
+    for (size_t row = 0; row < count; row++) {
+        index->list.rows[kept] = (uint16_t)row;
+        kept += keep[row];
+    }
+    index->list.count = kept;
+
+    const struct field *loaded = NULL;
+    for (size_t i = 0; kept > 0 && i < selection->table_count; i++) {
+        const struct class_table *table = &selection->tables[i];
+        const size_t width = table->field->values->columns;
+        if (table->field != loaded &&
+            !(buffer_reserve(&scratch->bytes, count * width, error) &&
+              field_read_bytes(table->field, rows, scratch->bytes.data, &scratch->read, error)))
+            return false;
+        loaded = table->field;
+        sort_by_class(&index->list, (const uint8_t *)scratch->bytes.data + table->byte, width,
+                      &index->orders[i]);
+    }
+    return true;
+}
+
+void selection_reset_counts(struct selection *selection)
+{
+    selection->traces = 0;
+    for (size_t i = 0; i < selection->table_count; i++)
+        memset(selection->tables[i].counts, 0, sizeof selection->tables[i].counts);
+}
+
+void selection_count_slice(struct selection *selection, size_t slice, struct range rows)
+{
+    const struct slice_index *index = &selection->slices[slice];
+    for (size_t i = 0; i < index->list.count && selection->traces + i < NOTED_TRACES; i++)
+        selection->first_traces[selection->traces + i] = rows.begin + index->list.rows[i];
+    selection->traces += index->list.count;
+    for (size_t i = 0; index->list.count > 0 && i < selection->table_count; i++) {
+        const uint16_t *starts = index->orders[i].starts;
+        for (size_t v = 0; v < CLASSES; v++)
+            selection->tables[i].counts[v] += (uint64_t)(starts[v + 1] - starts[v]);
+    }
+}

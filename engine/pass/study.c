@@ -1,0 +1,251 @@
+#include "pass/study.h"
+
+#include <stdlib.h>
+
+#include "backend/cpu.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "pass/roster.h"
+#include "pass/sweep.h"
+
+#define LARGEST_DEFAULT_BUDGET (4 * (uint64_t)GIB)
+
+struct study {
+    const struct study_config *config;
+    const struct input *input;
+    struct warnings *warnings;
+    struct where *where;
+    struct cpu_backend cpu;
+    struct roster roster;
+    uint64_t budget;
+    struct plan plan;
+    struct plan float_plan; /* should the plan's grid turn out not to hold */
+    struct nonfinite nonfinite;
+    bool left_grid;
+    uint64_t traces_used;
+};
+
+static bool open_roster(struct study *study, struct error *error)
+{
+    return roster_open(&study->roster, study->config, study->input, &study->plan.encoding,
+                       study->warnings, error);
+}
+
+static bool make_plans(struct study *study, struct error *error)
+{
+    const struct study_config *config = study->config;
+    const struct input *input = study->input;
+    study->budget =
+        config->memory ? config->memory : min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
+    struct plan_request request = {
+        .input = input,
+        .backend = &study->cpu.base,
+        .selections = study->roster.selections,
+        .selection_count = study->roster.selection_count,
+        .fixed_bytes = nonfinite_bytes(config->input->nonfinite, input),
+        .threads = config->threads,
+        .budget = study->budget,
+    };
+    for (size_t i = 0; i < study->roster.analysis_count; i++) {
+        request.fixed_bytes += study->roster.analyses[i]->ops->size;
+        request.bytes_per_sample += study->roster.analyses[i]->arrays.rows * sizeof(double);
+    }
+    struct encoding encoding;
+    return plan_make(&study->float_plan, &request, encoding_of_type(input->set->traces->type),
+                     error) &&
+           encoding_guess(&encoding, input, error) &&
+           plan_make(&study->plan, &request, encoding, error);
+}
+
+struct study *study_open(const struct study_config *config, const struct input *input,
+                         struct warnings *warnings, struct error *error)
+{
+    if (range_is_empty(input->traces) || range_is_empty(input->samples)) {
+        error_set(error, ERROR_INPUT, "input.path",
+                  "%s: holds no traces to analyse; capture some, or name another file",
+                  input->set->path);
+        return NULL;
+    }
+    struct study *study = allocate(1, sizeof *study, error);
+    if (!study)
+        return NULL;
+    study->config = config;
+    study->input = input;
+    study->warnings = warnings;
+    study->cpu = cpu_backend(config->kernels);
+    const char *condition = config->input->where;
+    if (condition)
+        study->where = where_compile(condition, input->set, "input.where", error);
+    if ((study->where || !condition) && open_roster(study, error) && make_plans(study, error))
+        return study;
+    study_close(study);
+    return NULL;
+}
+
+void study_close(struct study *study)
+{
+    if (!study)
+        return;
+    roster_close(&study->roster);
+    if (study->where)
+        where_free(study->where);
+    nonfinite_free(&study->nonfinite);
+    pool_destroy(study->cpu.base.pool);
+    free(study);
+}
+
+static bool may_revisit(const struct study *study)
+{
+    for (size_t i = 0; i < study->roster.analysis_count; i++) {
+        if (study->roster.analyses[i]->ops->wants_again)
+            return plan_panel_count(&study->plan) > 1;
+    }
+    return false;
+}
+
+json_t *study_describe_plan(const struct study *study)
+{
+    const struct plan *plan = &study->plan;
+    const bool scans = nonfinite_needs_scan(study->config->input->nonfinite, study->input);
+    const struct {
+        bool applies;
+        const char *text;
+    } remarks[] = {
+        {encoding_is_guess(&plan->encoding),
+         "the floats lie on an ADC grid and are summed exactly as integers; one that does not "
+         "would restart the pass in floating point"},
+        {study->left_grid, "a sample was off the grid of the first traces, so the pass restarted "
+                           "in floating point"},
+        {scans, "input.nonfinite takes a pass of its own"},
+        {may_revisit(study), "the sums need several panels, so some may be read again for best_r; "
+                             "more job.memory avoids that"},
+    };
+    json_t *notes = json_array();
+    for (size_t i = 0; i < COUNT_OF(remarks); i++) {
+        if (remarks[i].applies)
+            json_array_append_new(notes, json_string(remarks[i].text));
+    }
+    return json_pack(
+        "{ss si ss si sI sI sI sI sI so}", "backend", study->cpu.base.name, "threads",
+        (int)study->config->threads, "arithmetic",
+        lane_is_float(plan->encoding.type) ? "float64" : "integer", "passes",
+        1 + scans + may_revisit(study), "panels", (json_int_t)plan_panel_count(plan),
+        "panel_samples", (json_int_t)min_u64(plan->panel_samples, range_length(plan->samples)),
+        "batch_traces", (json_int_t)min_u64(plan->batch_rows, range_length(plan->traces)),
+        "memory_bytes", (json_int_t)plan->memory, "memory_budget_bytes", (json_int_t)study->budget,
+        "notes", notes);
+}
+
+static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct error *error)
+{
+    const struct plan *plan = &study->plan;
+    struct roster *roster = &study->roster;
+    sweep_announce(sweep, "analyse", range_length(plan->samples));
+    for (size_t i = 0; i < plan_panel_count(plan); i++) {
+        if (!sweep_panel(sweep, plan_panel(plan, i), i == 0 ? roster_observe : NULL, roster,
+                         error) ||
+            !roster_finish_panel(roster, i, false, error))
+            return false;
+    }
+    study->traces_used = sweep_input_traces(sweep);
+
+    uint64_t samples_again = 0;
+    for (size_t i = 0; i < plan_panel_count(plan); i++)
+        samples_again += roster_wants_again(roster, i) ? range_length(plan_panel(plan, i)) : 0;
+    sweep_announce(sweep, "revisit", samples_again);
+    for (size_t i = 0; i < plan_panel_count(plan); i++) {
+        if (roster_wants_again(roster, i) &&
+            !(sweep_panel(sweep, plan_panel(plan, i), NULL, NULL, error) &&
+              roster_finish_panel(roster, i, true, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool run_pass(struct study *study, const char *folder, struct monitor *monitor,
+                     struct error *error)
+{
+    for (size_t i = 0; i < study->roster.analysis_count; i++) {
+        if (!sample_arrays_open(&study->roster.analyses[i]->arrays, folder, error))
+            return false;
+    }
+    struct loader loader = {
+        .traces = study->input->set->traces,
+        .plan = &study->plan,
+        .kernels = study->config->kernels,
+        .nonfinite = &study->nonfinite,
+    };
+    const struct sweep_setup setup = {
+        .plan = &study->plan,
+        .loader = &loader,
+        .where = study->where,
+        .selections = study->roster.selections,
+        .selection_count = study->roster.selection_count,
+        .backend = &study->cpu.base,
+        .monitor = monitor,
+    };
+    struct sweep *sweep = sweep_create(&setup, error);
+    bool ok = sweep && sweep_all_panels(study, sweep, error);
+    sweep_destroy(sweep);
+    study->left_grid |= loader.left_grid;
+    return ok;
+}
+
+static bool restart_in_floats(struct study *study, const char *folder, struct monitor *monitor,
+                              struct error *error)
+{
+    study->plan = study->float_plan;
+    roster_close(&study->roster);
+    return open_roster(study, error) && run_pass(study, folder, monitor, error);
+}
+
+static bool conclude(struct study *study, const char *folder, json_t *result, struct error *error)
+{
+    const struct input *input = study->input;
+    json_t *results = json_object();
+    uint64_t samples_used = range_length(input->samples);
+    uint64_t dropped = 0;
+    for (size_t i = 0; i < study->roster.analysis_count; i++) {
+        struct analysis *analysis = study->roster.analyses[i];
+        json_t *outcome = analysis_conclude(analysis, folder, error);
+        if (!outcome) {
+            json_decref(results);
+            return false;
+        }
+        json_object_set_new(results, analysis->config->name, outcome);
+        dropped = max_u64(dropped, analysis->arrays.dropped);
+    }
+    json_object_set_new(result, "backend", json_string(study->cpu.base.name));
+    json_object_set_new(result, "input",
+                        json_pack("{so ss ss sI sI sI sI}", "path", json_text(input->set->path),
+                                  "format", input->set->format, "dtype",
+                                  value_type_name(input->set->traces->type), "traces_stored",
+                                  (json_int_t)input->trace_count, "samples_stored",
+                                  (json_int_t)input->set->traces->columns, "traces_used",
+                                  (json_int_t)study->traces_used, "samples_used",
+                                  (json_int_t)(samples_used - dropped)));
+    json_object_set_new(result, "plan", study_describe_plan(study));
+    json_object_set_new(result, "results", results);
+    return true;
+}
+
+bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
+               struct error *error)
+{
+    study->cpu.base.pool = pool_create(study->config->threads, error);
+    const struct nonfinite_scan scan = {
+        .policy = study->config->input->nonfinite,
+        .input = study->input,
+        .where = study->where,
+        .plan = &study->plan,
+        .pool = study->cpu.base.pool,
+        .monitor = monitor,
+        .warnings = study->warnings,
+    };
+    if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error))
+        return false;
+    bool ok = run_pass(study, folder, monitor, error);
+    if (!ok && study->left_grid)
+        ok = restart_in_floats(study, folder, monitor, error);
+    return ok && conclude(study, folder, result, error);
+}

@@ -1,0 +1,300 @@
+#include "pass/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct worker {
+    struct index_scratch index;
+    struct load_scratch load;
+    struct buffer section_tiles;
+};
+
+struct sweep {
+    struct sweep_setup setup;
+    struct worker *workers;
+    struct buffer batch_tiles;
+    struct tile_block batch; /* with tiles only if the plan has no sections */
+
+    atomic_uint_least64_t input_traces;
+    const char *stage;
+    uint64_t stage_samples;
+    atomic_uint_least64_t values_done;
+};
+
+static bool prepare_selections(const struct sweep_setup *setup, struct error *error)
+{
+    const struct plan *plan = setup->plan;
+    for (size_t i = 0; i < setup->selection_count; i++) {
+        struct selection *selection = &setup->selections[i];
+        struct sums_shape shape = plan_sums_shape(plan, selection);
+        selection->sums = setup->backend->ops->create(setup->backend, &shape, error);
+        if (!selection->sums ||
+            !selection_reserve_slices(selection, plan->batch_rows / plan->slice_rows, error))
+            return false;
+    }
+    return true;
+}
+
+struct sweep *sweep_create(const struct sweep_setup *setup, struct error *error)
+{
+    struct sweep *sweep = allocate(1, sizeof *sweep, error);
+    if (!sweep)
+        return NULL;
+    const struct plan *plan = setup->plan;
+    const size_t size = lane_size(plan->encoding.type);
+    const unsigned threads = pool_size(setup->backend->pool);
+    sweep->setup = *setup;
+    sweep->workers = allocate(threads, sizeof *sweep->workers, error);
+    bool ok = sweep->workers && prepare_selections(setup, error);
+    for (unsigned i = 0; ok && i < threads; i++) {
+        struct worker *worker = &sweep->workers[i];
+        worker->load.read = &worker->index.read;
+        ok = buffer_reserve(&worker->section_tiles, plan->slice_rows * plan->section_samples * size,
+                            error);
+    }
+    if (ok && !plan->section_samples)
+        ok = buffer_reserve(&sweep->batch_tiles, plan->batch_rows * plan->panel_samples * size,
+                            error);
+    if (ok)
+        return sweep;
+    sweep_destroy(sweep);
+    return NULL;
+}
+
+void sweep_destroy(struct sweep *sweep)
+{
+    if (!sweep)
+        return;
+    for (unsigned i = 0; sweep->workers && i < pool_size(sweep->setup.backend->pool); i++) {
+        struct worker *worker = &sweep->workers[i];
+        read_scratch_free(&worker->index.read);
+        buffer_free(&worker->index.bytes);
+        buffer_free(&worker->load.piece);
+        buffer_free(&worker->section_tiles);
+    }
+    buffer_free(&sweep->batch_tiles);
+    free(sweep->workers);
+    free(sweep);
+}
+
+void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples)
+{
+    sweep->stage = stage;
+    sweep->stage_samples = samples;
+    sweep->values_done = 0;
+}
+
+uint64_t sweep_input_traces(const struct sweep *sweep)
+{
+    return sweep->input_traces;
+}
+
+/* Progress counts in whole traces' worth of samples. Only the calling thread shows it. */
+static bool advance(struct sweep *sweep, unsigned worker, uint64_t values, struct error *error)
+{
+    uint64_t done = atomic_fetch_add(&sweep->values_done, values) + values;
+    if (worker != 0)
+        return monitor_check(sweep->setup.monitor, error);
+    struct progress progress = {sweep->stage, "traces", done / sweep->stage_samples,
+                                range_length(sweep->setup.plan->traces)};
+    return monitor_step(sweep->setup.monitor, progress, error);
+}
+
+static size_t slice_count(const struct sweep *sweep)
+{
+    return range_piece_count(sweep->batch.rows, sweep->setup.plan->slice_rows);
+}
+
+static struct range slice_rows(const struct sweep *sweep, size_t slice)
+{
+    return range_piece(sweep->batch.rows, sweep->setup.plan->slice_rows, slice);
+}
+
+static bool index_slice(void *context, size_t slice, unsigned worker, struct error *error)
+{
+    struct sweep *sweep = context;
+    const struct sweep_setup *setup = &sweep->setup;
+    struct index_scratch *scratch = &sweep->workers[worker].index;
+    const struct range rows = slice_rows(sweep, slice);
+    bool keep[TILE_MAX_ROWS];
+    memset(keep, true, sizeof keep);
+    nonfinite_drop_rows(setup->loader->nonfinite, rows, keep);
+    if (setup->where && !where_apply(setup->where, rows, keep, &scratch->read, error))
+        return false;
+    uint64_t kept = 0;
+    for (size_t row = 0; row < range_length(rows); row++)
+        kept += keep[row];
+    atomic_fetch_add(&sweep->input_traces, kept);
+
+    for (size_t i = 0; i < setup->selection_count; i++) {
+        if (!selection_index_slice(&setup->selections[i], slice, rows, keep, scratch, error))
+            return false;
+    }
+    return true;
+}
+
+static bool wants_tile(const struct selection *selection, size_t slice, struct range samples)
+{
+    return selection->slices[slice].list.count > 0 &&
+           !range_is_empty(range_overlap(selection->samples, samples));
+}
+
+static bool anyone_wants(const struct sweep *sweep, size_t slice, struct range samples)
+{
+    for (size_t i = 0; i < sweep->setup.selection_count; i++) {
+        if (wants_tile(&sweep->setup.selections[i], slice, samples))
+            return true;
+    }
+    return false;
+}
+
+static bool add_tile(struct sweep *sweep, size_t slice, struct range samples, const void *tile,
+                     struct error *error)
+{
+    const struct plan *plan = sweep->setup.plan;
+    for (size_t i = 0; i < sweep->setup.selection_count; i++) {
+        struct selection *selection = &sweep->setup.selections[i];
+        struct sums *sums = selection->sums;
+        size_t strip = sums_slot(sums, samples.begin) / lane_count(plan->encoding.type);
+        if (wants_tile(selection, slice, samples) &&
+            !sums->ops->add_tile(sums, strip, (unsigned)(slice % plan->replicas), tile,
+                                 &selection->slices[slice], error))
+            return false;
+    }
+    return true;
+}
+
+static bool load_and_add_slice(struct sweep *sweep, size_t slice, struct range section,
+                               struct worker *worker, struct error *error)
+{
+    const struct plan *plan = sweep->setup.plan;
+    const size_t lanes = lane_count(plan->encoding.type);
+    struct tile_block block = {worker->section_tiles.data, slice_rows(sweep, slice), section};
+    for (size_t piece = 0; piece < block_piece_count(plan, &block); piece++) {
+        if (!load_piece(sweep->setup.loader, &block, piece, &worker->load, error))
+            return false;
+    }
+    for (size_t strip = 0; strip < range_piece_count(section, lanes); strip++) {
+        if (!add_tile(sweep, slice, range_piece(section, lanes, strip),
+                      block_tile(plan, &block, 0, strip), error))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t task_width(const struct plan *plan)
+{
+    return plan->section_samples ? plan->section_samples : lane_count(plan->encoding.type);
+}
+
+/* One replica of a section or, where the batch has been loaded whole, of a strip. */
+static bool sum_columns(void *context, size_t task, unsigned worker, struct error *error)
+{
+    struct sweep *sweep = context;
+    const struct plan *plan = sweep->setup.plan;
+    const size_t index = task / plan->replicas;
+    const struct range samples = range_piece(sweep->batch.samples, task_width(plan), index);
+    for (size_t slice = task % plan->replicas; slice < slice_count(sweep);
+         slice += plan->replicas) {
+        bool ok = true;
+        if (anyone_wants(sweep, slice, samples))
+            ok = plan->section_samples
+                     ? load_and_add_slice(sweep, slice, samples, &sweep->workers[worker], error)
+                     : add_tile(sweep, slice, samples,
+                                block_tile(plan, &sweep->batch, slice, index), error);
+        uint64_t values = range_length(slice_rows(sweep, slice)) * range_length(samples);
+        if (!ok || !advance(sweep, worker, values, error))
+            return false;
+    }
+    return true;
+}
+
+static bool load_batch_piece(void *context, size_t piece, unsigned worker, struct error *error)
+{
+    struct sweep *sweep = context;
+    return monitor_check(sweep->setup.monitor, error) &&
+           load_piece(sweep->setup.loader, &sweep->batch, piece, &sweep->workers[worker].load,
+                      error);
+}
+
+/* Floats are summed as distances from a selection's first trace, so that no offset costs digits. */
+static bool count_slice(struct sweep *sweep, struct selection *selection, size_t slice,
+                        struct error *error)
+{
+    struct sums *sums = selection->sums;
+    bool was_empty = selection->traces == 0;
+    selection_count_slice(selection, slice, slice_rows(sweep, slice));
+    if (!was_empty || selection->traces == 0 || !lane_is_float(sums->shape.type))
+        return true;
+    return load_trace(sweep->setup.loader, selection->first_traces[0], sums->panel,
+                      sums->centres + sums_slot(sums, sums->panel.begin), &sweep->workers[0].load,
+                      error);
+}
+
+static bool sweep_batch(struct sweep *sweep, slice_observer *observer, void *context,
+                        struct error *error)
+{
+    const struct sweep_setup *setup = &sweep->setup;
+    const struct plan *plan = setup->plan;
+    struct pool *pool = setup->backend->pool;
+    if (!pool_run(pool, slice_count(sweep), index_slice, sweep, error))
+        return false;
+    bool wanted = false;
+    for (size_t slice = 0; slice < slice_count(sweep); slice++) {
+        for (size_t i = 0; i < setup->selection_count; i++) {
+            if (!count_slice(sweep, &setup->selections[i], slice, error))
+                return false;
+        }
+        if (observer && !observer(context, slice, slice_rows(sweep, slice), error))
+            return false;
+        wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
+    }
+    if (wanted && !plan->section_samples &&
+        !pool_run(pool, block_piece_count(plan, &sweep->batch), load_batch_piece, sweep, error))
+        return false;
+    size_t tasks = range_piece_count(sweep->batch.samples, task_width(plan)) * plan->replicas;
+    return pool_run(pool, tasks, sum_columns, sweep, error);
+}
+
+static bool refuse_empty(const struct sweep *sweep, const struct selection *selection,
+                         struct error *error)
+{
+    const struct sweep_setup *setup = &sweep->setup;
+    const char *name = setup->loader->traces->name;
+    if (sweep->input_traces > 0 || setup->where)
+        return fail_setting(error, sweep->input_traces > 0 ? selection->setting : "input.where",
+                            "%s: no trace is left that meets the condition; `tracemill info` "
+                            "shows the fields",
+                            name);
+    return fail_setting(error, "input.nonfinite",
+                        "%s: every trace holds NaN or an infinity; use drop-column or clamp", name);
+}
+
+bool sweep_panel(struct sweep *sweep, struct range panel, slice_observer *observer, void *context,
+                 struct error *error)
+{
+    const struct sweep_setup *setup = &sweep->setup;
+    const struct plan *plan = setup->plan;
+    sweep->input_traces = 0;
+    for (size_t i = 0; i < setup->selection_count; i++) {
+        struct sums *sums = setup->selections[i].sums;
+        selection_reset_counts(&setup->selections[i]);
+        sums->panel = panel;
+        if (!sums->ops->open_panel(sums, error))
+            return false;
+    }
+    for (size_t i = 0; i < range_piece_count(plan->traces, plan->batch_rows); i++) {
+        sweep->batch = (struct tile_block){sweep->batch_tiles.data,
+                                           range_piece(plan->traces, plan->batch_rows, i), panel};
+        if (!sweep_batch(sweep, observer, context, error))
+            return false;
+    }
+    for (size_t i = 0; i < setup->selection_count; i++) {
+        struct selection *selection = &setup->selections[i];
+        if (selection->traces == 0)
+            return refuse_empty(sweep, selection, error);
+        if (!selection->sums->ops->close_panel(selection->sums, selection->traces, error))
+            return false;
+    }
+    return true;
+}
