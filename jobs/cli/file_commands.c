@@ -66,7 +66,7 @@ static void print_provenance(const char *name, json_t *value, int depth)
     } else {
         char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
         const char *text = json_is_string(value) ? json_string_value(value) : dumped ? dumped : "";
-        say("%*s%-16s %.*s%s", indent, "", name, MAX_VALUE_SHOWN, text,
+        say("%*s%-18s %.*s%s", indent, "", name, MAX_VALUE_SHOWN, text,
             strlen(text) > MAX_VALUE_SHOWN ? "..." : "");
         free(dumped);
     }

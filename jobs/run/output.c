@@ -120,6 +120,7 @@ static json_t *list_folder(const char *folder, struct error *error)
 
 bool output_discard(struct output *output, struct error *error)
 {
+    unlink(inside(output->staging, RESULT_NAME).text); /* first, since it vouches for the rest */
     json_t *names = list_folder(output->staging, error);
     bool ok = names != NULL;
     for (size_t i = 0; ok && i < json_array_size(names); i++) {

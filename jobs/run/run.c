@@ -10,6 +10,7 @@
 #include "run/output.h"
 #include "run/preview.h"
 #include "spec/paths.h"
+#include "spec/rules.h"
 
 struct run {
     const struct job *job;
@@ -37,6 +38,8 @@ static const struct kernels *choose_kernels(const struct job *job, struct error 
 
 static void close_study(struct run *run)
 {
+    if (run->study)
+        study_close(run->study);
     run->study = NULL;
     input_close(&run->input);
     warnings_free(&run->warnings);
@@ -49,7 +52,8 @@ static bool open_study(struct run *run, const struct capture_config *pending, st
     if (pending ? !preview_input(&run->input, config, pending, &run->warnings, error)
                 : !input_open(&run->input, config, &run->warnings, error))
         return false;
-    return true;
+    run->study = study_open(&run->config, &run->input, &run->warnings, error);
+    return run->study != NULL;
 }
 
 static bool has_work_left(const struct capture_config *capture)
@@ -94,8 +98,10 @@ struct run *run_prepare(const struct job *job, struct job *const *earlier, size_
         .threads = job->threads ? (unsigned)job->threads : machine_cores(),
         .memory = job->memory,
     };
-    if (run->config.kernels && output_check(job, error) &&
-        (!job->has_capture || capture_check(&job->capture, &run->traces_stored, error)) &&
+    bool ok = run->config.kernels && output_check(job, error);
+    for (size_t i = 0; ok && i < earlier_count; i++)
+        ok = check_shared_capture(job, earlier[i], error);
+    if (ok && (!job->has_capture || capture_check(&job->capture, &run->traces_stored, error)) &&
         (!job->analysis_count || prepare_study(run, earlier, earlier_count, error)))
         return run;
     job_locate_error(job, error);
@@ -167,6 +173,7 @@ json_t *run_describe(const struct run *run)
         json_object_set_new(document, "capture", describe_capture(run));
     if (run->study) {
         json_object_set_new(document, "input", describe_input(&run->input));
+        json_object_set_new(document, "plan", study_describe_plan(run->study));
     }
     end_document(run, document);
     return document;
@@ -188,6 +195,15 @@ static bool capture_traces(struct run *run, json_t *result, struct monitor *moni
                         capture->path, (uintmax_t)run->traces_stored, (uintmax_t)capture->traces);
 }
 
+static bool do_work(struct run *run, const char *folder, json_t *result, struct monitor *monitor,
+                    struct error *error)
+{
+    if (run->job->has_capture && !capture_traces(run, result, monitor, error))
+        return false;
+    return !run->job->analysis_count || ((run->study || open_study(run, NULL, error)) &&
+                                         study_run(run->study, folder, result, monitor, error));
+}
+
 static void mark_failed(json_t *result, const struct error *error)
 {
     json_object_set_new(result, "status", json_string(run_status_name(error->kind)));
@@ -204,7 +220,7 @@ static bool work_and_publish(struct run *run, struct output *output, json_t *res
     json_object_set_new(result, "seconds", json_null());
     json_object_set_new(result, "resumed", json_false());
     json_object_set_new(result, "results", json_object());
-    bool ok = capture_traces(run, result, monitor, error);
+    bool ok = do_work(run, output->staging, result, monitor, error);
     json_object_set_new(result, "seconds", json_real(clock_seconds() - start));
     end_document(run, result);
     if (ok && output_publish(output, result, error))

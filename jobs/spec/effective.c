@@ -26,7 +26,7 @@ static void visit_section(const struct settings *settings, const struct setting 
     visit(context, header, NULL);
     for (size_t row = 0; row < header->section->option_count; row++)
         for (size_t i = 0; i < settings->count; i++)
-            if (settings->items[i]->header == header &&
+            if (settings->items[i]->option && settings->items[i]->header == header &&
                 settings->items[i]->option == &header->section->options[row])
                 visit_key(settings->items[i], visit, context);
 }

@@ -153,6 +153,18 @@ static int handle_line(void *user, const char *section, const char *name, const 
     return ok;
 }
 
+/* Each run of blanks becomes one space, so that padding cannot push the = out of sight. */
+static void copy_head(char *buffer, size_t size, char *line)
+{
+    size_t length = 0;
+    while (*line && length + sizeof "\r\n" < size) {
+        char *next = skip_blanks(line);
+        buffer[length++] = (char)(next > line ? ' ' : *next++);
+        line = next;
+    }
+    memcpy(buffer + length, "\n", sizeof "\n");
+}
+
 static char *next_line(char *buffer, int size, void *stream)
 {
     struct reader *reader = stream;
@@ -167,7 +179,7 @@ static char *next_line(char *buffer, int size, void *stream)
         reader->line_number++;
         if (!is_comment_or_end(reader->line)) {
             reader->state = reader->line[0] == '[' ? LINE_AWAITS_PROBE : LINE_AWAITS_HANDLER;
-            snprintf(buffer, (size_t)size, "%.*s\n", size - 3, reader->line);
+            copy_head(buffer, (size_t)size, reader->line);
             return buffer;
         }
     }

@@ -113,6 +113,36 @@ static const struct option input_options[] = {
      .help = "What to do about a NaN or an infinity among the samples."},
 };
 
+#define WHERE_OPTION                                                                               \
+    {.name = "where", .type = &type_condition, ANALYSIS(where), .unset = "every trace",            \
+     .help = "Selects among the input's traces, for this analysis alone."}
+
+static const struct option stats_options[] = {
+    WHERE_OPTION,
+};
+
+static const struct option cpa_options[] = {
+    {.name = "model", .type = &type_choice, ANALYSIS(cpa.model), .choices = cpa_model_names,
+     .fallback = "sbox_hw",
+     .help = "What the device is thought to leak. invsbox_hw and lastround_hw need ciphertexts "
+             "and recover the last round key; the others need plaintexts."},
+    {.name = "cipher", .type = &type_choice, ANALYSIS(cpa.cipher), .choices = cipher_names,
+     .fallback = "aes128",
+     .help = "The cipher under attack."},
+    {.name = "bytes", .type = &type_bytes, ANALYSIS(cpa.bytes), .fallback = "0:16",
+     .help = "The key bytes to attack. Only all 16 give a key."},
+    {.name = "samples", .type = &type_window, ANALYSIS(cpa.samples), .unset = "the input's",
+     .help = "The samples to search."},
+    {.name = "samples.N", .suffix = SUFFIX_BYTE, .type = &type_window, ANALYSIS(cpa.byte_samples),
+     .unset = "samples",
+     .help = "The samples to search for key byte N."},
+    {.name = "polarity", .type = &type_choice, ANALYSIS(cpa.polarity), .choices = polarity_names,
+     .fallback = "both",
+     .help = "The sign of correlation that counts. It settles ties between r and -r, which "
+             "ptkey_hw always has."},
+    WHERE_OPTION,
+};
+
 const struct section job_sections[] = {
     {.name = "job", OPTIONS(job_options),
      .help = "The job's name, where its results go, and what it may use of the machine."},
@@ -120,6 +150,10 @@ const struct section job_sections[] = {
      .help = "Captures traces into a store, which is the input unless input.path names another."},
     {.name = "input", OPTIONS(input_options), JOB(input),
      .help = "The traces to analyse, and the fields that go with them."},
+    {.name = "stats", OPTIONS(stats_options), .is_analysis = true, .kind = ANALYSIS_STATS,
+     .help = "The mean, standard deviation, minimum and maximum of each sample."},
+    {.name = "cpa", OPTIONS(cpa_options), .is_analysis = true, .kind = ANALYSIS_CPA,
+     .help = "Correlation power analysis: recovers an AES key byte by byte."},
 };
 /* clang-format on */
 

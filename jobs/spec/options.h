@@ -25,17 +25,17 @@ enum key_suffix {
 
 struct option {
     const char *name;
-    enum key_suffix suffix;
     const struct option_type *type;
     size_t offset;     /* in the section's struct */
     uint64_t min, max; /* of a number; for a choice, `min` is the value of the first */
     const char *const *choices;
     const char *fallback; /* the default, as a job would write it */
     const char *unset;    /* with no fallback: what leaving the key out means */
-    bool allows_auto;     /* which is stored as 0 */
     struct {
         const char *key, *value;
-    } needs;            /* has no effect unless an earlier key of the section has this value */
+    } needs; /* has no effect unless an earlier key of the section has this value */
+    enum key_suffix suffix;
+    bool allows_auto;   /* which is stored as 0 */
     bool analysis_only; /* an [input] key that means nothing to `info` and `verify` */
     const char *help;
 };

@@ -1,6 +1,9 @@
 #include "spec/rules.h"
 
+#include <string.h>
+
 #include "base/text.h"
+#include "spec/paths.h"
 
 static bool choose_input(struct job *job, struct error *error)
 {
@@ -69,4 +72,25 @@ bool apply_rules(struct job *job, struct error *error)
             return false;
     }
     return choose_input(job, error);
+}
+
+bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)
+{
+    if (!job->has_capture || !earlier->has_capture ||
+        !is_same_place(job->capture.path, earlier->capture.path))
+        return true;
+    const struct setting *header = settings_find(&job->settings, "capture");
+    for (size_t i = 0; i < job->settings.count; i++) {
+        const struct setting *own = job->settings.items[i];
+        if (own->header != header || strcmp(own->key, "traces") == 0 ||
+            strcmp(own->key, "path") == 0)
+            continue;
+        const struct setting *other = settings_find(&earlier->settings, own->name);
+        if (other && strcmp(setting_text(own), setting_text(other)) != 0)
+            return fail_setting(error, own->name,
+                                "%s captures into %s first, with %s = %s; use that value, or "
+                                "choose another capture.path",
+                                earlier->file, job->capture.path, own->key, setting_text(other));
+    }
+    return true;
 }

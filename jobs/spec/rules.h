@@ -4,3 +4,6 @@
 #include "spec/job.h"
 
 bool apply_rules(struct job *job, struct error *error);
+
+/* Two jobs can capture into one store only if they differ in nothing but the number of traces. */
+bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error);
