@@ -45,8 +45,10 @@ static void print_pass(const json_t *plan)
             format_size(count_of(plan, "memory_bytes")).text,
             format_size(count_of(plan, "memory_budget_bytes")).text);
     const json_t *notes = json_object_get(plan, "notes");
+    char lead[LABEL_COLUMNS + 1];
+    snprintf(lead, sizeof lead, "%-*s", LABEL_COLUMNS, "note");
     for (size_t i = 0; i < json_array_size(notes); i++)
-        say_row("note", "%s", json_string_value(json_array_get(notes, i)));
+        say_wrapped(lead, json_string_value(json_array_get(notes, i)));
 }
 
 static void print_capture_plan(const json_t *capture)
@@ -140,5 +142,6 @@ void print_result(const struct job *job, const json_t *document)
         print_analysis(&job->analyses[i], json_object_get(json_object_get(document, "results"),
                                                           job->analyses[i].name));
     say_nothing();
-    say("Done in %.2f s. The results are in %s", number_of(document, "seconds"), job->output);
+    double seconds = number_of(document, "seconds");
+    say("Done in %.*f s. The results are in %s", seconds < 0.1 ? 3 : 2, seconds, job->output);
 }

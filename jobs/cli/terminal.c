@@ -9,7 +9,6 @@
 #include "cli/progress.h"
 
 #define WRAP_COLUMNS 80
-#define LABEL_COLUMNS 12
 
 /* Of the printable UTF-8 character at `text`; 0 for a control character or a stray byte. */
 static size_t printable_length(const unsigned char *text)

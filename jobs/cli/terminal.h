@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define LABEL_COLUMNS 12
+
 /* One line on stdout, or on stderr; the line end is added. */
 void say(const char *format, ...) PRINTF_LIKE(1);
 void say_aside(const char *format, ...) PRINTF_LIKE(1);

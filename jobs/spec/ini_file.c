@@ -71,6 +71,16 @@ char *ini_trim(char *text)
     return text;
 }
 
+void ini_plain_blanks(char *text)
+{
+    for (const char *from = text; *from; text++) {
+        size_t blank = blank_length(from);
+        *text = (char)(blank ? ' ' : *from);
+        from += blank ? blank : 1;
+    }
+    *text = '\0';
+}
+
 static bool is_comment_or_end(const char *text)
 {
     return *text == '\0' || *text == '#' || *text == ';';

@@ -22,3 +22,5 @@ void ini_write_key(FILE *file, const char *key, const char *value);
 
 /* Cuts blanks from both ends, the invisible ones that come with pasted text included. */
 char *ini_trim(char *text);
+/* Turns each of those blanks into a space, in place. */
+void ini_plain_blanks(char *text);

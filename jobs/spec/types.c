@@ -53,6 +53,7 @@ static bool read_name(struct setting *setting, void *target, struct error *error
 
 static bool read_condition(struct setting *setting, void *target, struct error *error)
 {
+    ini_plain_blanks(setting->value);
     return where_check_syntax(setting->value, setting->name, error) &&
            read_text(setting, target, error);
 }
@@ -117,6 +118,7 @@ static bool read_count(struct setting *setting, void *target, struct error *erro
 
 static bool read_size(struct setting *setting, void *target, struct error *error)
 {
+    ini_plain_blanks(setting->value);
     return read_whole_number(setting, target, parse_size, error);
 }
 
@@ -133,6 +135,7 @@ static bool read_real(struct setting *setting, void *target, struct error *error
 
 static bool read_key(struct setting *setting, void *target, struct error *error)
 {
+    ini_plain_blanks(setting->value);
     if (hex_decode(setting->value, target, AES_BLOCK) != AES_BLOCK)
         return fail_form(setting, error);
     char hex[2 * AES_BLOCK + 1];

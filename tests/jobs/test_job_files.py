@@ -1,5 +1,7 @@
 """Job files are read as their authors meant them, or refused with the place and the remedy."""
 
+import re
+
 import numpy as np
 import pytest
 from support.program import ROOT
@@ -14,6 +16,7 @@ samples = 100
 [input]
 samples = 10:90
 [stats]
+where = key[0] < 99
 [cpa.last]
 model = lastround_hw
 bytes = 0:4,9
@@ -43,12 +46,12 @@ SPELLINGS = {
     "utf-16-be": ("\ufeff" + JOB).encode("utf-16-be"),
     "latin-1 comment": b"# \xb5s\n" + JOB.encode(),
     "no last line end": JOB.rstrip(),
-    "upper case": each_line(lambda x: x if x.startswith(("name", "path")) else x.upper()),
+    "upper case": each_line(lambda x: x if x.startswith(("name", "path", "where")) else x.upper()),
     "indented": each_line(lambda x: " \t" + x + "  "),
     "deeply indented": each_line(lambda x: " " * 500 + x.replace("= ", "=" + " " * 500)),
     "wide before the sign": each_line(lambda x: x.replace(" =", " " * 500 + "=")),
-    "no-break spaces": each_line(lambda x: "\xa0" + x.replace(" = ", "\xa0=\xa0") + "\xa0"),
-    "padded headers": JOB.replace("[", "[ ").replace("]", " ]"),
+    "no-break spaces": each_line(lambda x: "\xa0" + re.sub(r" ([=<]) ", "\xa0\\1\xa0", x) + "\xa0"),
+    "padded headers": re.sub(r"(?m)^\[(.*)]", r"[ \1 ]", JOB),
     "colons": JOB.replace(" = ", ": "),
     "double quotes": quoted('"', '" # it\'s "so"'),
     "single quotes": quoted("'", "'"),

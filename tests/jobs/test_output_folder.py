@@ -155,8 +155,9 @@ def test_a_full_disk_leaves_no_partial_result(tracemill, out, limit, left):
     assert not left or result_in(out)["status"] == "failed"
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace places the kills")
 def test_a_kill_at_any_rename_loses_nothing(tracemill, out):
+    if subprocess.run("strace true", shell=True, capture_output=True, check=False).returncode:
+        pytest.skip("strace, which places the kills, is missing or may not trace here")
     tracemill.run_job(STATS.replace("stats", "stats.old"))
     old = contents(out)
     shutil.copytree(out, tracemill.folder / "saved")
