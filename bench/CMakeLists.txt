@@ -1,0 +1,5 @@
+foreach(tool read_floor measure)
+  add_executable(${tool} ${tool}.c)
+  target_link_libraries(${tool} PRIVATE engine)
+  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endforeach()
