@@ -83,8 +83,9 @@ static struct array *open_without_file(const struct trace_set *set, const struct
     if (is_key_size(size))
         return repeat_key(bytes, size, set->traces->rows, source->setting, error);
 
-    struct array *values =
-        format->open_array(&(struct location){set->path, source->source, source->setting}, error);
+    struct array *values = format->open_array(
+        &(struct location){.path = set->path, .member = source->source, .setting = source->setting},
+        error);
     if (!values && is_key && looks_like_hex(source->source))
         error_set(error, ERROR_INPUT, NULL,
                   "'%s' is not a whole key; give 32, 48 or 64 hex digits, a file or a dataset",
@@ -102,7 +103,8 @@ static struct array *open_source(const struct trace_set *set, const struct forma
     char *path = path_join(source->folder ? source->folder : "", source->source, error);
     if (!path)
         return NULL;
-    struct location location = {path, cut_off_member(path), source->setting};
+    struct location location = {
+        .path = path, .member = cut_off_member(path), .setting = source->setting};
     struct array *values = NULL;
     if (names_a_file(path)) {
         const struct format *own_format = format_of(&location, error);

@@ -146,7 +146,10 @@ static bool open_set(struct input *input, const struct input_config *config, cha
         return fail_setting(error, "input.dataset",
                             "%s: the path names the dataset '%s' already; name it only once", path,
                             member);
-    struct location location = {path, member ? member : config->dataset, "input.dataset"};
+    struct location location = {.path = path,
+                                .member = member ? member : config->dataset,
+                                .setting = "input.dataset",
+                                .config = config};
     const struct format *format = format_of(&location, error);
     if (format)
         input->set = format->open_set(&location, config->direction, warnings, error);

@@ -1,5 +1,6 @@
 #include "traces/formats/format.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,13 +24,18 @@ static const char *describe_other_file(const struct file_start *file)
         if (memcmp(file->bytes, others[i].magic, strlen(others[i].magic)) == 0)
             return others[i].description;
     }
+    if (file->is_folder)
+        return "this is a folder; name a file";
     return file->size ? "this is not a known kind of trace file" : "the file is empty";
 }
 
 const struct format *format_of(const struct location *location, struct error *error)
 {
     struct file_start file = {.location = *location};
-    file.descriptor = open_input_file(location->path, &file.size, error);
+    file.descriptor = open(location->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    file.is_folder = file.descriptor >= 0;
+    if (!file.is_folder)
+        file.descriptor = open_input_file(location->path, &file.size, error);
     if (file.descriptor < 0)
         return NULL;
     bool readable = read_at(file.descriptor, file.bytes, min_u64(file.size, sizeof file.bytes), 0,
@@ -53,13 +59,13 @@ bool names_a_file(const char *path)
 
 char *cut_off_member(char *path)
 {
-    if (names_a_file(path))
+    if (access(path, F_OK) == 0)
         return NULL;
     for (size_t i = strlen(path); i-- > 0;) {
         if (path[i] != ':' || !path[i + 1])
             continue;
         path[i] = '\0';
-        if (names_a_file(path))
+        if (access(path, F_OK) == 0)
             return path + i + 1;
         path[i] = ':';
     }

@@ -3,16 +3,19 @@
 
 #include "traces/input.h"
 
-/* A file, or something inside it. */
+/* A file or a folder, or something inside it. */
 struct location {
     const char *path;
-    const char *member;  /* NULL: the one that is usual, or the only one */
-    const char *setting; /* the job key that names the member */
+    const char *member;                /* NULL: the one that is usual, or the only one */
+    const char *setting;               /* the job key that names the member */
+    const struct input_config *config; /* the input's keys; NULL for a field's own file */
+    bool is_part;                      /* one of several that are joined */
 };
 
 /* What a format is shown to recognise a file by. */
 struct file_start {
     struct location location;
+    bool is_folder; /* then the descriptor is the folder's, and the size is 0 */
     int descriptor;
     uint64_t size;
     uint8_t bytes[128]; /* zeros past the end of the file */

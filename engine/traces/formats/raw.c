@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "traces/transposed.h"
 
 /* Copying about this much from the page cache costs as much as one more system call. */
 #define LARGEST_GAP (3 * KIB)
@@ -55,39 +56,6 @@ bool raw_prepare(const struct raw_layout *layout, struct array *array, struct er
     return true;
 }
 
-struct tile {
-    const char *from; /* column after column */
-    char *to;         /* row after row */
-    size_t from_stride, to_stride;
-    uint64_t rows, columns;
-};
-
-/* Inlined for each size, so that the copy becomes one move. */
-static inline __attribute__((always_inline)) void transpose_sized(struct tile tile, size_t size)
-{
-    uint64_t step = CACHE_LINE / size;
-    for (uint64_t first = 0; first < tile.columns; first += step) {
-        uint64_t end = min_u64(first + step, tile.columns);
-        for (uint64_t row = 0; row < tile.rows; row++) {
-            for (uint64_t column = first; column < end; column++)
-                memcpy(tile.to + row * tile.to_stride + column * size,
-                       tile.from + column * tile.from_stride + row * size, size);
-        }
-    }
-}
-
-static void transpose(struct tile tile, size_t size)
-{
-    if (size == 1)
-        transpose_sized(tile, 1);
-    else if (size == 2)
-        transpose_sized(tile, 2);
-    else if (size == 4)
-        transpose_sized(tile, 4);
-    else
-        transpose_sized(tile, 8);
-}
-
 static bool read_fortran_order(const struct raw_layout *layout, const struct array *array,
                                struct range rows, struct range columns, char *out,
                                struct read_scratch *scratch, struct error *error)
@@ -110,7 +78,7 @@ static bool read_fortran_order(const struct raw_layout *layout, const struct arr
                            &scratch->stored, array->name, error))
                 return false;
             tile.to = out + (row - rows.begin) * tile.to_stride + (column - columns.begin) * size;
-            transpose(tile, size);
+            transpose_tile(tile, size);
         }
     }
     return true;
