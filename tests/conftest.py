@@ -1,5 +1,10 @@
 """Fixtures for the tests that drive the built program."""
 
+import os
+import subprocess
+import textwrap
+from pathlib import Path
+
 import pytest
 from support.program import SHARED, Program
 
@@ -16,3 +21,28 @@ def shared_data():
     if not (SHARED / "data").is_dir():
         pytest.skip(f"no public trace sets in {SHARED}; set TRACEMILL_SHARED")
     return SHARED / "data"
+
+
+@pytest.fixture
+def peers(tmp_path):
+    """Runs Python code among the other tools, in the program's folder, and returns its output."""
+    if not os.environ.get("TRACEMILL_PEERS"):
+        pytest.skip("needs the other tools, which `./dev test --peers` installs")
+    python = Path(os.environ["TRACEMILL_PEERS"]).resolve() / "bin" / "python"
+
+    def run(code):
+        command = [python, "-I", "-c", textwrap.dedent(code)]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=300, check=False
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "peers" in item.fixturenames:
+            item.add_marker(pytest.mark.peers)

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "traces/formats/npy_header.h"
+#include "traces/formats/numpy/npy_header.h"
 #include "traces/formats/raw.h"
 
 /* The records are those of PKWARE's APPNOTE.TXT, section 4.3. */

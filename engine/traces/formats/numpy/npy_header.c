@@ -1,4 +1,4 @@
-#include "traces/formats/npy_header.h"
+#include "traces/formats/numpy/npy_header.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "traces/formats/format.h"
-#include "traces/formats/npy_header.h"
+#include "traces/formats/numpy/npy_header.h"
 #include "traces/formats/raw.h"
 
 struct npy {
