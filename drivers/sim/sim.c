@@ -67,7 +67,8 @@ static bool check(const struct capture_config *config, struct error *error)
 
 static void describe(const struct capture_config *config, struct capture_format *format)
 {
-    format->type = config->sim.bits <= 8 ? VALUE_U8 : VALUE_U16;
+    /* Signed where the codes allow, since the kernels take int16 as it lies in the file. */
+    format->type = config->sim.bits <= 8 ? VALUE_U8 : config->sim.bits < 16 ? VALUE_I16 : VALUE_U16;
     format->scale = 1.0 / (1 << config->sim.bits);
     format->offset = -0.5;
     if (config->sim.leakage == LEAKAGE_MASKED)

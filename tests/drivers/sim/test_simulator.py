@@ -5,41 +5,8 @@ import math
 
 import numpy as np
 import pytest
-from support.capture import KEY, capture, capture_job
-
-WEIGHT = np.array([value.bit_count() for value in range(256)])
-PARTNER = [0, 5, 10, 15, 4, 9, 14, 3, 8, 13, 2, 7, 12, 1, 6, 11]
-KEY_BYTES = np.frombuffer(bytes.fromhex(KEY), np.uint8)
-DOUBLE = np.array([(v << 1) ^ (0x11B if v & 0x80 else 0) for v in range(256)], np.uint8)
-
-
-def make_sbox():
-    powers = [1]
-    while len(powers) < 255:
-        powers.append(powers[-1] ^ int(DOUBLE[powers[-1]]))
-    inverse = np.zeros(256, int)
-    inverse[powers] = [powers[-i] for i in range(255)]
-    spread = inverse ^ inverse << 1 ^ inverse << 2 ^ inverse << 3 ^ inverse << 4
-    return ((spread ^ spread >> 8 ^ 0x63) & 255).astype(np.uint8)
-
-
-SBOX = make_sbox()
-
-
-def encrypt(plaintexts):
-    """The ciphertexts, and the last round key."""
-    key, constant = KEY_BYTES, 1
-    state = plaintexts ^ key
-    for number in range(1, 11):
-        words = key.reshape(4, 4).copy()
-        words[0] ^= SBOX[np.roll(words[3], -1)] ^ np.array([constant, 0, 0, 0], np.uint8)
-        key, constant = np.bitwise_xor.accumulate(words).ravel(), DOUBLE[constant]
-        state = SBOX[state[:, PARTNER]]
-        if number < 10:
-            a, b, c, d = (np.roll(state.reshape(-1, 4, 4), -i, axis=2) for i in range(4))
-            state = (DOUBLE[a] ^ DOUBLE[b] ^ b ^ c ^ d).reshape(-1, 16)
-        state = state ^ key
-    return state, key
+from support.aes import KEY_BYTES, PARTNER, SBOX, WEIGHT, encrypt
+from support.capture import capture, capture_job
 
 
 def sbox_output(stored):
@@ -77,7 +44,9 @@ def test_the_texts_are_real_aes(tracemill, leakage):
 )
 def test_without_noise_the_sbox_leaks_exactly(tracemill, samples, bits, first, stride):
     stored = capture(tracemill, traces=300, samples=samples, bits=bits, noise=0)
-    assert stored["traces"].dtype == (np.uint8 if bits <= 8 else np.uint16)
+    assert stored["traces"].dtype == (
+        np.uint8 if bits <= 8 else np.int16 if bits < 16 else np.uint16
+    )
     assert (stored["scale"], stored["offset"]) == (2.0**-bits, -0.5)
     assert stored["traces"].max() < 2**bits
     assert_only_leaks(stored, first + stride * np.arange(16), WEIGHT[sbox_output(stored)])
