@@ -4,6 +4,7 @@ project(tracemill VERSION 0.1.0 LANGUAGES C)
 option(BUILD_TESTING "Build the tests" ON)
 option(TRACEMILL_WERROR "Treat warnings as errors" OFF)
 option(TRACEMILL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TRACEMILL_FUZZ "Link the fuzz targets with libFuzzer; needs clang, and implies the sanitizers" OFF)
 option(TRACEMILL_PORTABLE "Leave out the x86 kernels, as a build for another processor does" OFF)
 option(TRACEMILL_ISAL "Deflate and inflate with ISA-L where it is installed, rather than zlib" ON)
 

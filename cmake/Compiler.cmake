@@ -19,7 +19,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wstric
 if(TRACEMILL_WERROR)
   add_compile_options(-Werror)
 endif()
-if(TRACEMILL_SANITIZE)
+if(TRACEMILL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(TRACEMILL_SANITIZE OR TRACEMILL_FUZZ)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)

@@ -16,4 +16,5 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(engine/traces/store)
+add_subdirectory(fuzz)
 target_sources(test_kernels PRIVATE kernels/cases.c)

@@ -1,0 +1,17 @@
+# Every fuzz_*.c is one target. Without libFuzzer it becomes a program that replays given files.
+add_library(fuzz_harness STATIC harness.c)
+target_link_libraries(fuzz_harness PUBLIC jobs)
+if(NOT TRACEMILL_FUZZ)
+  target_sources(fuzz_harness PRIVATE replay.c)
+endif()
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE fuzz_harness)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  if(TRACEMILL_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
