@@ -3,6 +3,7 @@
 
 #include "base/range.h"
 #include "cipher/aes.h"
+#include "cipher/cipher.h"
 
 enum analysis_kind {
     ANALYSIS_STATS,
@@ -18,10 +19,6 @@ enum cpa_model {
     MODEL_LASTROUND_HW,
 };
 
-enum cipher {
-    CIPHER_AES128,
-};
-
 enum polarity {
     POLARITY_BOTH,
     POLARITY_POSITIVE,
@@ -30,7 +27,6 @@ enum polarity {
 
 /* The names that jobs and results use, in the enums' order and ended by NULL. */
 extern const char *const cpa_model_names[];
-extern const char *const cipher_names[];
 extern const char *const polarity_names[];
 
 /* A range of samples. An end that is left out is the input's. */
