@@ -1,12 +1,10 @@
 #include "traces/input.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "traces/blank_rows.h"
-#include "traces/field_source.h"
+#include "traces/parts/input_parts.h"
 #include "traces/where.h"
 
 bool fit_range(struct range *wanted, struct range available, const char *what, const char *setting,
@@ -28,28 +26,6 @@ bool fit_range(struct range *wanted, struct range available, const char *what, c
                         wanted->begin, end,
                         range_is_empty(*wanted) ? "is empty" : "reaches outside what there is",
                         what, available.begin, available.end);
-}
-
-static bool check_traces(const struct array *traces, struct error *error)
-{
-    if (traces->one_dimensional)
-        return fail_input(error,
-                          "%s: it has one dimension, and traces need two; reshape it to one row "
-                          "for each trace",
-                          traces->name);
-    if (traces->type == VALUE_I64 || traces->type == VALUE_U64)
-        return fail_input(error,
-                          "%s: its samples are %s; save them as 8-, 16- or 32-bit integers, "
-                          "float32 or float64",
-                          traces->name, value_type_name(traces->type));
-    if (traces->rows > MAX_TRACES || traces->columns > MAX_SAMPLES)
-        return fail_input(error,
-                          "%s: %" PRIu64 " x %" PRIu64 " is beyond the limits of %" PRIu64
-                          " traces and %" PRIu64 " samples; split the file",
-                          traces->name, traces->rows, traces->columns, MAX_TRACES, MAX_SAMPLES);
-    return traces->columns ||
-           fail_input(error, "%s: its traces have no samples; check how it was saved",
-                      traces->name);
 }
 
 static const char *setting_of(const struct input_config *config, const struct field *field)
@@ -79,7 +55,8 @@ static bool check_field(const struct input *input, const struct input_config *co
                   input->trace_count);
         if (values->columns == traces->rows || values->rows == traces->columns)
             text_append(error->message, sizeof error->message,
-                        "save both with one row for each trace, since one looks transposed");
+                        "one looks transposed, so change input.transpose, or save both with one "
+                        "row for each trace");
         else
             text_append(error->message, sizeof error->message,
                         "name the field that belongs to these traces, or set input.traces = "
@@ -118,12 +95,7 @@ static bool check_set(struct input *input, const struct input_config *config,
                       struct warnings *warnings, struct error *error)
 {
     const struct trace_set *set = input->set;
-    input->trace_count = set->traces->rows;
-    /* A store counts only the rows that were committed. */
-    if (strcmp(set->format, "store") != 0 &&
-        (set->traces->unwritten_rows || config->traces.end == RANGE_OPEN) &&
-        !count_filled_rows(set->traces, &input->trace_count, warnings, error))
-        return false;
+    input->trace_count = set->traces->rows - set->traces->unwritten_rows;
     if (!fit_ranges(input, config, error))
         return false;
     for (size_t i = 0; i < set->field_count; i++) {
@@ -138,36 +110,14 @@ static bool check_set(struct input *input, const struct input_config *config,
     return compiles;
 }
 
-static bool open_set(struct input *input, const struct input_config *config, char *path,
-                     struct warnings *warnings, struct error *error)
-{
-    const char *member = cut_off_member(path);
-    if (member && config->dataset)
-        return fail_setting(error, "input.dataset",
-                            "%s: the path names the dataset '%s' already; name it only once", path,
-                            member);
-    struct location location = {.path = path,
-                                .member = member ? member : config->dataset,
-                                .setting = "input.dataset",
-                                .config = config};
-    const struct format *format = format_of(&location, error);
-    if (format)
-        input->set = format->open_set(&location, config->direction, warnings, error);
-    if (input->set && check_traces(input->set->traces, error))
-        return add_named_fields(input->set, format, config, error);
-    if (member || !error->setting[0])
-        error_set(error, error->kind, "input.path", "%s", error->message);
-    return false;
-}
-
 bool input_open(struct input *input, const struct input_config *config, struct warnings *warnings,
                 struct error *error)
 {
-    *input = (struct input){0};
-    char *path = text_copy(config->path, error);
-    bool ok = path && open_set(input, config, path, warnings, error) &&
-              check_set(input, config, warnings, error);
-    free(path);
+    *input = (struct input){.parts = input_parts_find(config, warnings, error)};
+    input->set = input->parts ? input_parts_open(input->parts, warnings, error) : NULL;
+    if (!input->set && !error->setting[0])
+        error_set(error, error->kind, "input.path", "%s", error->message);
+    bool ok = input->set && check_set(input, config, warnings, error);
     if (!ok)
         input_close(input);
     return ok;
@@ -176,9 +126,8 @@ bool input_open(struct input *input, const struct input_config *config, struct w
 bool input_adopt(struct input *input, struct trace_set *set, const struct input_config *config,
                  struct warnings *warnings, struct error *error)
 {
-    *input = (struct input){.set = set};
-    bool ok = add_named_fields(set, &store_format, config, error) &&
-              check_set(input, config, warnings, error);
+    *input = (struct input){.set = set, .parts = input_parts_adopt(set, config, warnings, error)};
+    bool ok = input->parts && check_set(input, config, warnings, error);
     if (!ok)
         input_close(input);
     return ok;
@@ -187,6 +136,7 @@ bool input_adopt(struct input *input, struct trace_set *set, const struct input_
 void input_close(struct input *input)
 {
     trace_set_close(input->set);
+    input_parts_free(input->parts);
     *input = (struct input){0};
 }
 

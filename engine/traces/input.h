@@ -16,6 +16,17 @@ enum nonfinite_policy {
     NONFINITE_ERROR,
 };
 
+enum flag_setting {
+    FLAG_UNSET,
+    FLAG_FALSE,
+    FLAG_TRUE,
+};
+
+enum gap_policy {
+    GAPS_ERROR,
+    GAPS_SKIP,
+};
+
 struct field_source {
     char *name;         /* "plaintext", or the NAME of field.NAME */
     char *setting;      /* "input.plaintext", "input.field.NAME" */
@@ -24,8 +35,10 @@ struct field_source {
 };
 
 struct input_config {
-    char *path;    /* already resolved */
+    char *path;    /* already resolved: a file, a folder, a pattern or a list of them */
     char *dataset; /* NULL: find it */
+    enum flag_setting transpose;
+    enum gap_policy gaps;
     struct range traces, samples;
     struct field_source *fields;
     size_t field_count;
@@ -38,10 +51,12 @@ struct input {
     struct trace_set *set;
     struct range traces, samples; /* closed, and inside the set */
     uint64_t trace_count;         /* the set's rows, less any that were never written */
+    struct input_parts *parts;    /* what the set opens its parts by */
 };
 
 /* Checks all that can be checked without reading the samples: limits, ranges, and that each field
- * has a row per trace. A set without traces opens, with an empty range. */
+ * has a row per trace. A set without traces opens, with an empty range. `config` must outlive the
+ * input. */
 bool input_open(struct input *input, const struct input_config *config, struct warnings *warnings,
                 struct error *error);
 /* The same for a store that is open already, which it takes over, also on failure. */

@@ -106,7 +106,8 @@ static void leave_shelf(struct shelf *shelf)
     if (--shelf->users)
         return;
     close_idle_parts(shelf, 0);
-    shelf->parts.release(shelf->parts.context);
+    if (shelf->parts.release)
+        shelf->parts.release(shelf->parts.context);
     free(shelf->first_rows);
     free(shelf);
 }
@@ -221,14 +222,16 @@ static bool add_part_numbers(struct trace_set *set, struct shelf *shelf, const c
                              struct error *error)
 {
     static const struct array_ops ops = {part_numbers_read, joined_close};
-    struct array model = {.name = "the number of the part: 0",
-                          .type = shelf->parts.count <= 256 ? VALUE_U8 : VALUE_U32};
+    struct array model = {.name = "", .type = shelf->parts.count <= 256 ? VALUE_U8 : VALUE_U32};
     struct array *numbers = array_set_shape(&model, 1, &set->traces->rows, error)
                                 ? create_joined(shelf, &model, NULL, error)
                                 : NULL;
-    if (numbers)
-        numbers->ops = &ops;
-    return numbers && trace_set_put_field(set, name, numbers, error);
+    if (!numbers)
+        return false;
+    numbers->ops = &ops;
+    free(numbers->name);
+    numbers->name = text_copy("part", error);
+    return trace_set_put_field(set, name, numbers, error) && numbers->name;
 }
 
 static bool is_replaced(const struct field *field, const char *part_field)
@@ -346,7 +349,8 @@ struct trace_set *join_sets(const char *path, struct parts parts, const char *pa
 {
     struct shelf *shelf = allocate(1, sizeof *shelf, error);
     if (!shelf) {
-        parts.release(parts.context);
+        if (parts.release)
+            parts.release(parts.context);
         return NULL;
     }
     *shelf = (struct shelf){.parts = parts, .users = 1};

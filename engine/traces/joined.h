@@ -11,7 +11,7 @@ struct parts {
      * at once. The unwritten rows of its traces are left out. */
     struct trace_set *(*open)(void *context, size_t index, struct warnings *warnings,
                               struct error *error);
-    void (*release)(void *context);
+    void (*release)(void *context); /* NULL if the context is only borrowed */
 };
 
 /* The parts must agree in length, type, scale and fields. The set has the format and provenance of

@@ -71,6 +71,18 @@ struct field *trace_set_put_field(struct trace_set *set, const char *name, struc
     return field;
 }
 
+void trace_set_drop_field(struct trace_set *set, const char *name)
+{
+    struct field *field = find_field(set, name);
+    if (!field)
+        return;
+    array_close(field->values);
+    free(field->name);
+    struct field *last = &set->fields[--set->field_count];
+    memmove(field, field + 1, (size_t)(last - field) * sizeof *field);
+    *last = (struct field){0};
+}
+
 const struct field *trace_set_field(const struct trace_set *set, const char *name)
 {
     return find_field(set, name);

@@ -34,5 +34,6 @@ void trace_set_close(struct trace_set *set);
 /* Takes over `values`, also on failure, and replaces a field of the same name. */
 struct field *trace_set_put_field(struct trace_set *set, const char *name, struct array *values,
                                   struct error *error);
+void trace_set_drop_field(struct trace_set *set, const char *name);
 /* NULL if there is none. */
 const struct field *trace_set_field(const struct trace_set *set, const char *name);

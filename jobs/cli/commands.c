@@ -41,9 +41,9 @@ const struct command commands[] = {
      "Check jobs and their input, and print the plan",
      "Makes the checks that `run` begins with, and shows the back end, the passes and the memory "
      "that it would use. Writes nothing."},
-    {"info", "FILE", 1, 1, WITH(SET) | WITH(JSON), command_info,
+    {"info", "FILE...", 1, SIZE_MAX, WITH(SET) | WITH(JSON), command_info,
      "Show the shape, type, fields and provenance of a trace set",
-     "FILE is a tracemill store, another HDF5 file or a .npy file. Where the layout is unusual, "
+     "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "
      "--set gives the [input] keys that say how to read it."},
     {"verify", "FILE", 1, 1, WITH(SET) | WITH(REPAIR) | WITH(JSON), command_verify,
      "Check a trace set against its checksums and its own fields",

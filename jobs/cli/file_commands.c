@@ -11,6 +11,7 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "run/run.h"
+#include "traces/parts/path_list.h"
 #include "traces/store/store.h"
 #include "traces/verify.h"
 
@@ -24,8 +25,11 @@ struct trace_file {
 
 static bool read_keys(struct trace_file *file, const struct request *request, struct error *error)
 {
-    file->job =
-        job_for_input(request->operands[0], request->overrides, request->override_count, error);
+    struct path_list operands = {(char **)request->operands, request->operand_count};
+    char *path = path_list_text(&operands, error);
+    if (path)
+        file->job = job_for_input(path, request->overrides, request->override_count, error);
+    free(path);
     return file->job != NULL;
 }
 

@@ -77,7 +77,8 @@ void print_plan(const struct job *job, const json_t *document)
         print_selection(input, "traces", "traces_stored");
         print_selection(input, "samples", "samples_stored");
     } else if (job->analysis_count) {
-        say_row("input", "%s: not checked, since a field has yet to be captured", job->input.path);
+        say_row("input", "%s: not checked, since a part of it has yet to be captured",
+                job->input.path);
     }
     for (size_t i = 0; i < job->analysis_count; i++) {
         const char *name = job->analyses[i].name;

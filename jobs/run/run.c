@@ -73,7 +73,8 @@ static bool prepare_study(struct run *run, struct job *const *earlier, size_t ea
         const struct capture_config *capture = &other->capture;
         if (!other->has_capture)
             continue;
-        if (source_reads_file(".", job->input.path, capture->path)) {
+        if (source_reads_file(".", job->input.path, capture->path) &&
+            !source_is_several(job->input.path, capture->path)) {
             if (has_work_left(capture) && (!pending || capture->traces > pending->traces))
                 pending = capture;
         } else if (job_key_reading(job, capture->path) && has_work_left(capture)) {

@@ -17,6 +17,7 @@
 
 const char *const backend_names[] = {"auto", "avx512", "avx2", "scalar", NULL};
 static const char *const direction_choices[] = {"encrypt", "decrypt", NULL};
+static const char *const gap_choices[] = {"error", "skip", NULL};
 static const char *const nonfinite_choices[] = {"drop-column", "drop-trace", "clamp", "error",
                                                 NULL};
 
@@ -83,10 +84,15 @@ static const struct option capture_options[] = {
 };
 
 static const struct option input_options[] = {
-    {.name = "path", .type = &type_path, INPUT(path), .unset = "the capture",
-     .help = "A tracemill store, any other HDF5 file, or a .npy file, with one trace in each row."},
+    {.name = "path", .type = &type_paths, INPUT(path), .unset = "the capture",
+     .help = "The traces, in any format that tracemill reads. Several parts are joined into one "
+             "set, and each may be FILE:DATASET."},
     {.name = "dataset", .type = &type_text, INPUT(dataset), .unset = "found in the file",
-     .help = "The dataset that holds the traces, in an HDF5 file with several."},
+     .help = "The dataset, variable or column that holds the traces, in a file with several."},
+    {.name = "transpose", .type = &type_flag, INPUT(transpose), .unset = "false",
+     .help = "Takes each column as a trace, and turns the fields that have a column for each."},
+    {.name = "gaps", .type = &type_choice, INPUT(gaps), .choices = gap_choices, .unset = "error",
+     .help = "What to do where a number is missing among the files of a pattern or a folder."},
     {.name = "traces", .type = &type_range, INPUT(traces), .unset = "all",
      .help = "The traces to use."},
     {.name = "samples", .type = &type_range, INPUT(samples), .unset = "all",
@@ -98,7 +104,7 @@ static const struct option input_options[] = {
     {.name = "key", .type = &type_field, .unset = "found in the file",
      .help = "The known key, which is then ranked among the guesses. It may also be given in hex."},
     {.name = "group", .type = &type_field, .unset = "found in the file",
-     .help = "Each trace's group label."},
+     .help = "Each trace's group label. `part` numbers the parts of the path from 0."},
     {.name = "field.NAME", .suffix = SUFFIX_NAME, .type = &type_field, .unset = "none",
      .help = "Any other per-trace field, which a condition can then name."},
     {.name = "direction", .type = &type_choice, INPUT(direction), .choices = direction_choices,

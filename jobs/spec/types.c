@@ -76,6 +76,33 @@ static bool read_path(struct setting *setting, void *target, struct error *error
     return setting->canonical && read_text(setting, target, error);
 }
 
+static bool read_paths(struct setting *setting, void *target, struct error *error)
+{
+    struct path_list items = {0};
+    char *resolved = path_list_split(&items, setting->folder, setting->value, error)
+                         ? path_list_text(&items, error)
+                         : NULL;
+    if (resolved) {
+        free(setting->value);
+        setting->value = resolved;
+        setting->canonical = list_absolute(&items, error);
+    }
+    path_list_free(&items);
+    return resolved && setting->canonical && read_text(setting, target, error);
+}
+
+static bool read_flag(struct setting *setting, void *target, struct error *error)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(words[i], setting->value) == 0) {
+            *(enum flag_setting *)target = i % 2 ? FLAG_TRUE : FLAG_FALSE;
+            return set_canonical(setting, words[i % 2], error);
+        }
+    }
+    return fail_form(setting, error);
+}
+
 static bool read_choice(struct setting *setting, void *target, struct error *error)
 {
     const struct option *option = setting->option;
@@ -271,12 +298,16 @@ const struct option_type type_count = {"count", "a whole number, as 100000 or 10
                                        read_count};
 const struct option_type type_field = {
     "field", "a dataset in the input's file, another file, or FILE:DATASET", false, read_field};
+const struct option_type type_flag = {"flag", "true or false", false, read_flag};
 const struct option_type type_key = {"key", "16 bytes as 32 hex digits", false, read_key};
 const struct option_type type_name = {
     "name", "up to 200 bytes with no slash and no leading dot, since it names a folder", false,
     read_name};
 const struct option_type type_path = {"path", "absolute, or relative to the job file", false,
                                       read_path};
+const struct option_type type_paths = {
+    "list of paths", "files, folders or patterns such as t*.npy, with commas between", false,
+    read_paths};
 const struct option_type type_range = {"range", RANGE_FORM, false, read_range};
 const struct option_type type_real = {"number", "a decimal number, as 2 or 0.5", true, read_real};
 const struct option_type type_size = {"size", "a number with K, M, G or T, as 512M or 1.5G", false,

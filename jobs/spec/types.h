@@ -8,9 +8,11 @@ extern const struct option_type type_choice;    /* an enum */
 extern const struct option_type type_condition; /* char * */
 extern const struct option_type type_count;     /* uint64_t */
 extern const struct option_type type_field;     /* adds a field to a struct input_config */
+extern const struct option_type type_flag;      /* enum flag_setting */
 extern const struct option_type type_key;       /* uint8_t[AES_BLOCK] */
 extern const struct option_type type_name;      /* char * */
 extern const struct option_type type_path;      /* char *, resolved */
+extern const struct option_type type_paths;     /* char *, each item resolved */
 extern const struct option_type type_range;     /* struct range */
 extern const struct option_type type_real;      /* double */
 extern const struct option_type type_size;      /* uint64_t */

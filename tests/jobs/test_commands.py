@@ -51,7 +51,7 @@ def test_help_covers_every_command_and_key(tracemill):
         ("run job.ini --repair", "does not apply to `run`"),
         ("check job.ini --fresh", "does not apply to `check`"),
         ("info a --output x", "does not apply to `info`"),
-        ("info a b", "one argument too many"),
+        ("verify a b", "one argument too many"),
         ("info a --set cpa.bytes=1", "no effect here"),
         ("info a --set input.nonfinite=clamp", "no effect here"),
         ("verify absent.h5", "absent.h5: No such file"),

@@ -9,7 +9,8 @@ struct location {
     const char *member;                /* NULL: the one that is usual, or the only one */
     const char *setting;               /* the job key that names the member */
     const struct input_config *config; /* the input's keys; NULL for a field's own file */
-    bool is_part;                      /* one of several that are joined */
+    enum direction direction;
+    bool is_part; /* one of several that are joined */
 };
 
 /* What a format is shown to recognise a file by. */
