@@ -4,5 +4,4 @@
 
 const char *const cpa_model_names[] = {"sbox_hw",    "sbox_lsb",     "sbox_msb", "ptkey_hw",
                                        "invsbox_hw", "lastround_hw", NULL};
-const char *const cipher_names[] = {"aes128", NULL};
 const char *const polarity_names[] = {"both", "positive", "negative", NULL};

@@ -1,112 +1,125 @@
 #include "cipher/aes.h"
 
+#include <stdbool.h>
 #include <string.h>
 
-const uint8_t aes_sbox[256] = {
-    0x63, 0x7c, 0x77, 0x7b, 0xf2, 0x6b, 0x6f, 0xc5, 0x30, 0x01, 0x67, 0x2b, 0xfe, 0xd7, 0xab, 0x76,
-    0xca, 0x82, 0xc9, 0x7d, 0xfa, 0x59, 0x47, 0xf0, 0xad, 0xd4, 0xa2, 0xaf, 0x9c, 0xa4, 0x72, 0xc0,
-    0xb7, 0xfd, 0x93, 0x26, 0x36, 0x3f, 0xf7, 0xcc, 0x34, 0xa5, 0xe5, 0xf1, 0x71, 0xd8, 0x31, 0x15,
-    0x04, 0xc7, 0x23, 0xc3, 0x18, 0x96, 0x05, 0x9a, 0x07, 0x12, 0x80, 0xe2, 0xeb, 0x27, 0xb2, 0x75,
-    0x09, 0x83, 0x2c, 0x1a, 0x1b, 0x6e, 0x5a, 0xa0, 0x52, 0x3b, 0xd6, 0xb3, 0x29, 0xe3, 0x2f, 0x84,
-    0x53, 0xd1, 0x00, 0xed, 0x20, 0xfc, 0xb1, 0x5b, 0x6a, 0xcb, 0xbe, 0x39, 0x4a, 0x4c, 0x58, 0xcf,
-    0xd0, 0xef, 0xaa, 0xfb, 0x43, 0x4d, 0x33, 0x85, 0x45, 0xf9, 0x02, 0x7f, 0x50, 0x3c, 0x9f, 0xa8,
-    0x51, 0xa3, 0x40, 0x8f, 0x92, 0x9d, 0x38, 0xf5, 0xbc, 0xb6, 0xda, 0x21, 0x10, 0xff, 0xf3, 0xd2,
-    0xcd, 0x0c, 0x13, 0xec, 0x5f, 0x97, 0x44, 0x17, 0xc4, 0xa7, 0x7e, 0x3d, 0x64, 0x5d, 0x19, 0x73,
-    0x60, 0x81, 0x4f, 0xdc, 0x22, 0x2a, 0x90, 0x88, 0x46, 0xee, 0xb8, 0x14, 0xde, 0x5e, 0x0b, 0xdb,
-    0xe0, 0x32, 0x3a, 0x0a, 0x49, 0x06, 0x24, 0x5c, 0xc2, 0xd3, 0xac, 0x62, 0x91, 0x95, 0xe4, 0x79,
-    0xe7, 0xc8, 0x37, 0x6d, 0x8d, 0xd5, 0x4e, 0xa9, 0x6c, 0x56, 0xf4, 0xea, 0x65, 0x7a, 0xae, 0x08,
-    0xba, 0x78, 0x25, 0x2e, 0x1c, 0xa6, 0xb4, 0xc6, 0xe8, 0xdd, 0x74, 0x1f, 0x4b, 0xbd, 0x8b, 0x8a,
-    0x70, 0x3e, 0xb5, 0x66, 0x48, 0x03, 0xf6, 0x0e, 0x61, 0x35, 0x57, 0xb9, 0x86, 0xc1, 0x1d, 0x9e,
-    0xe1, 0xf8, 0x98, 0x11, 0x69, 0xd9, 0x8e, 0x94, 0x9b, 0x1e, 0x87, 0xe9, 0xce, 0x55, 0x28, 0xdf,
-    0x8c, 0xa1, 0x89, 0x0d, 0xbf, 0xe6, 0x42, 0x68, 0x41, 0x99, 0x2d, 0x0f, 0xb0, 0x54, 0xbb, 0x16,
-};
-
-const uint8_t aes_inverse_sbox[256] = {
-    0x52, 0x09, 0x6a, 0xd5, 0x30, 0x36, 0xa5, 0x38, 0xbf, 0x40, 0xa3, 0x9e, 0x81, 0xf3, 0xd7, 0xfb,
-    0x7c, 0xe3, 0x39, 0x82, 0x9b, 0x2f, 0xff, 0x87, 0x34, 0x8e, 0x43, 0x44, 0xc4, 0xde, 0xe9, 0xcb,
-    0x54, 0x7b, 0x94, 0x32, 0xa6, 0xc2, 0x23, 0x3d, 0xee, 0x4c, 0x95, 0x0b, 0x42, 0xfa, 0xc3, 0x4e,
-    0x08, 0x2e, 0xa1, 0x66, 0x28, 0xd9, 0x24, 0xb2, 0x76, 0x5b, 0xa2, 0x49, 0x6d, 0x8b, 0xd1, 0x25,
-    0x72, 0xf8, 0xf6, 0x64, 0x86, 0x68, 0x98, 0x16, 0xd4, 0xa4, 0x5c, 0xcc, 0x5d, 0x65, 0xb6, 0x92,
-    0x6c, 0x70, 0x48, 0x50, 0xfd, 0xed, 0xb9, 0xda, 0x5e, 0x15, 0x46, 0x57, 0xa7, 0x8d, 0x9d, 0x84,
-    0x90, 0xd8, 0xab, 0x00, 0x8c, 0xbc, 0xd3, 0x0a, 0xf7, 0xe4, 0x58, 0x05, 0xb8, 0xb3, 0x45, 0x06,
-    0xd0, 0x2c, 0x1e, 0x8f, 0xca, 0x3f, 0x0f, 0x02, 0xc1, 0xaf, 0xbd, 0x03, 0x01, 0x13, 0x8a, 0x6b,
-    0x3a, 0x91, 0x11, 0x41, 0x4f, 0x67, 0xdc, 0xea, 0x97, 0xf2, 0xcf, 0xce, 0xf0, 0xb4, 0xe6, 0x73,
-    0x96, 0xac, 0x74, 0x22, 0xe7, 0xad, 0x35, 0x85, 0xe2, 0xf9, 0x37, 0xe8, 0x1c, 0x75, 0xdf, 0x6e,
-    0x47, 0xf1, 0x1a, 0x71, 0x1d, 0x29, 0xc5, 0x89, 0x6f, 0xb7, 0x62, 0x0e, 0xaa, 0x18, 0xbe, 0x1b,
-    0xfc, 0x56, 0x3e, 0x4b, 0xc6, 0xd2, 0x79, 0x20, 0x9a, 0xdb, 0xc0, 0xfe, 0x78, 0xcd, 0x5a, 0xf4,
-    0x1f, 0xdd, 0xa8, 0x33, 0x88, 0x07, 0xc7, 0x31, 0xb1, 0x12, 0x10, 0x59, 0x27, 0x80, 0xec, 0x5f,
-    0x60, 0x51, 0x7f, 0xa9, 0x19, 0xb5, 0x4a, 0x0d, 0x2d, 0xe5, 0x7a, 0x9f, 0x93, 0xc9, 0x9c, 0xef,
-    0xa0, 0xe0, 0x3b, 0x4d, 0xae, 0x2a, 0xf5, 0xb0, 0xc8, 0xeb, 0xbb, 0x3c, 0x83, 0x53, 0x99, 0x61,
-    0x17, 0x2b, 0x04, 0x7e, 0xba, 0x77, 0xd6, 0x26, 0xe1, 0x69, 0x14, 0x63, 0x55, 0x21, 0x0c, 0x7d,
-};
+#define WORD 4
 
 const uint8_t aes_shift_rows[AES_BLOCK] = {0, 5, 10, 15, 4, 9, 14, 3, 8, 13, 2, 7, 12, 1, 6, 11};
 
-/* What the key schedule adds to the first word of round key `round`: the previous key's last
- * word, rotated and substituted, and the round constant. */
-static void add_schedule_core(uint8_t word[4], const uint8_t last_word[4], int round)
+void aes_mix_columns(uint8_t state[AES_BLOCK])
 {
-    static const uint8_t constants[AES128_ROUNDS] = {1, 2, 4, 8, 16, 32, 64, 128, 0x1b, 0x36};
-    for (int i = 0; i < 4; i++)
-        word[i] ^= aes_sbox[last_word[(i + 1) % 4]];
-    word[0] ^= constants[round - 1];
+    for (uint8_t *column = state; column < state + AES_BLOCK; column += WORD) {
+        const uint8_t before[WORD] = {column[0], column[1], column[2], column[3]};
+        uint8_t all = before[0] ^ before[1] ^ before[2] ^ before[3];
+        for (int i = 0; i < WORD; i++)
+            column[i] ^= (uint8_t)(all ^ aes_times_x(before[i] ^ before[(i + 1) % WORD]));
+    }
+}
+
+/* The inverse of MixColumns' polynomial is that polynomial times 4 x^2 + 5. */
+void aes_inverse_mix_columns(uint8_t state[AES_BLOCK])
+{
+    for (uint8_t *column = state; column < state + AES_BLOCK; column += WORD)
+        for (int i = 0; i < 2; i++) {
+            uint8_t term = aes_times_x(aes_times_x(column[i] ^ column[i + 2]));
+            column[i] ^= term;
+            column[i + 2] ^= term;
+        }
+    aes_mix_columns(state);
+}
+
+/* The schedule's word at `offset`, and the one a key's length before it, differ by a function of
+ * the word just before `offset`. This sets either from the other. */
+static void derive_word(uint8_t *schedule, size_t key_bytes, size_t offset, bool backwards)
+{
+    const uint8_t *previous = schedule + offset - WORD;
+    const uint8_t *source = schedule + (backwards ? offset : offset - key_bytes);
+    uint8_t *target = schedule + (backwards ? offset - key_bytes : offset);
+    size_t phase = offset % key_bytes;
+    for (int i = 0; i < WORD; i++) {
+        if (phase == 0)
+            target[i] = source[i] ^ aes_sbox[previous[(i + 1) % WORD]];
+        else if (key_bytes == 32 && phase == AES_BLOCK)
+            target[i] = source[i] ^ aes_sbox[previous[i]];
+        else
+            target[i] = source[i] ^ previous[i];
+    }
+    if (phase == 0)
+        target[0] ^= aes_round_constant((unsigned)(offset / key_bytes));
+}
+
+static void expand(struct aes *aes, const uint8_t *known, size_t key_bytes, bool backwards)
+{
+    aes->rounds = (unsigned)key_bytes / WORD + 6;
+    size_t size = (aes->rounds + 1) * AES_BLOCK;
+    memmove(aes->schedule + (backwards ? size - key_bytes : 0), known, key_bytes);
+    for (size_t done = 0; done < size - key_bytes; done += WORD)
+        derive_word(aes->schedule, key_bytes, backwards ? size - WORD - done : key_bytes + done,
+                    backwards);
+}
+
+void aes_expand(struct aes *aes, const uint8_t *key, size_t key_bytes)
+{
+    expand(aes, key, key_bytes, false);
+}
+
+void aes_expand_from_tail(struct aes *aes, const uint8_t *tail, size_t key_bytes)
+{
+    expand(aes, tail, key_bytes, true);
+}
+
+static void run_rounds(const uint8_t *schedule, unsigned rounds, const uint8_t plaintext[AES_BLOCK],
+                       uint8_t states[][AES_BLOCK])
+{
+    for (int i = 0; i < AES_BLOCK; i++)
+        states[0][i] = plaintext[i] ^ schedule[i];
+    for (size_t round = 1; round <= rounds; round++) {
+        uint8_t *state = states[round];
+        for (int i = 0; i < AES_BLOCK; i++)
+            state[i] = aes_sbox[states[round - 1][aes_shift_rows[i]]];
+        if (round < rounds)
+            aes_mix_columns(state);
+        for (size_t i = 0; i < AES_BLOCK; i++)
+            state[i] ^= schedule[round * AES_BLOCK + i];
+    }
+}
+
+void aes_encrypt_states(const struct aes *aes, const uint8_t plaintext[AES_BLOCK],
+                        uint8_t states[][AES_BLOCK])
+{
+    run_rounds(aes->schedule, aes->rounds, plaintext, states);
+}
+
+void aes_encrypt(const struct aes *aes, const uint8_t plaintext[AES_BLOCK],
+                 uint8_t ciphertext[AES_BLOCK])
+{
+    uint8_t states[AES_MAX_ROUNDS + 1][AES_BLOCK];
+    aes_encrypt_states(aes, plaintext, states);
+    memcpy(ciphertext, states[aes->rounds], AES_BLOCK);
+}
+
+static void expand_128(struct aes128 *aes, const uint8_t known[AES_BLOCK], bool backwards)
+{
+    struct aes general;
+    expand(&general, known, AES_BLOCK, backwards);
+    memcpy(aes->round_keys, general.schedule, sizeof aes->round_keys);
 }
 
 void aes128_expand(struct aes128 *aes, const uint8_t key[AES_BLOCK])
 {
-    memmove(aes->round_keys[0], key, AES_BLOCK);
-    for (int round = 1; round <= AES128_ROUNDS; round++) {
-        const uint8_t *earlier = aes->round_keys[round - 1];
-        uint8_t *later = aes->round_keys[round];
-        memcpy(later, earlier, AES_BLOCK);
-        add_schedule_core(later, earlier + 12, round);
-        for (int i = 4; i < AES_BLOCK; i++)
-            later[i] ^= later[i - 4];
-    }
+    expand_128(aes, key, false);
 }
 
 void aes128_expand_from_last(struct aes128 *aes, const uint8_t last_round_key[AES_BLOCK])
 {
-    memmove(aes->round_keys[AES128_ROUNDS], last_round_key, AES_BLOCK);
-    for (int round = AES128_ROUNDS; round >= 1; round--) {
-        const uint8_t *later = aes->round_keys[round];
-        uint8_t *earlier = aes->round_keys[round - 1];
-        memcpy(earlier, later, AES_BLOCK);
-        for (int i = 4; i < AES_BLOCK; i++)
-            earlier[i] ^= later[i - 4];
-        add_schedule_core(earlier, earlier + 12, round);
-    }
-}
-
-/* Multiplication by x in GF(2^8). */
-static uint8_t times_x(uint8_t value)
-{
-    return (uint8_t)((value << 1) ^ ((value >> 7) * 0x1b));
-}
-
-static void mix_column(uint8_t column[4])
-{
-    const uint8_t before[4] = {column[0], column[1], column[2], column[3]};
-    uint8_t all = before[0] ^ before[1] ^ before[2] ^ before[3];
-    for (int i = 0; i < 4; i++)
-        column[i] ^= (uint8_t)(all ^ times_x(before[i] ^ before[(i + 1) % 4]));
+    expand_128(aes, last_round_key, true);
 }
 
 void aes128_encrypt_states(const struct aes128 *aes, const uint8_t plaintext[AES_BLOCK],
                            uint8_t states[AES128_ROUNDS + 1][AES_BLOCK])
 {
-    for (int i = 0; i < AES_BLOCK; i++)
-        states[0][i] = plaintext[i] ^ aes->round_keys[0][i];
-    for (int round = 1; round <= AES128_ROUNDS; round++) {
-        uint8_t *state = states[round];
-        for (int i = 0; i < AES_BLOCK; i++)
-            state[i] = aes_sbox[states[round - 1][aes_shift_rows[i]]];
-        if (round < AES128_ROUNDS)
-            for (int i = 0; i < AES_BLOCK; i += 4)
-                mix_column(state + i);
-        for (int i = 0; i < AES_BLOCK; i++)
-            state[i] ^= aes->round_keys[round][i];
-    }
+    run_rounds((const uint8_t *)aes->round_keys, AES128_ROUNDS, plaintext, states);
 }
 
 void aes128_encrypt(const struct aes128 *aes, const uint8_t plaintext[AES_BLOCK],

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "cipher/cipher.h"
+#include "cipher/des.h"
 
 #define MAX_KEY_PARTS 32
 #define OUTER_AES_PARTS 16
@@ -28,6 +29,9 @@ size_t route_inner_byte(struct key_route route, size_t part);
 void parts_of_key(struct key_route route, const uint8_t *key, uint8_t *parts);
 /* `missing` is DES's eight other bits, and its key gets odd parity. AES ignores it. */
 void key_of_parts(struct key_route route, const uint8_t *parts, uint8_t missing, uint8_t *key);
+/* The AES key schedule's first bytes, or its last ones from the end, as many as a key has. They
+ * are linear in the parts: XORing two sets of parts XORs these. */
+void aes_schedule_of_parts(struct key_route route, const uint8_t *parts, uint8_t *bytes);
 
 /* What the inner AES round's guesses are XORed with, given the outer round key. From the start it
  * is MixColumns(ShiftRows(SubBytes(text ^ key))). From the end it is InvMixColumns(before_last),
@@ -35,8 +39,3 @@ void key_of_parts(struct key_route route, const uint8_t *parts, uint8_t missing,
  * written too, and is `inner` itself from the start. */
 void aes_peel_round(bool from_end, const uint8_t outer_key[16], const uint8_t text[16],
                     uint8_t inner[16], uint8_t before_last[16]);
-
-/* The six bits that meet the key at each S-box in the round next to this text, from either end. */
-void des_sbox_inputs(const uint8_t text[8], uint8_t inputs[8]);
-/* The four output bits of S-box 0 to 7. */
-uint8_t des_sbox(size_t box, uint8_t input);
