@@ -7,10 +7,11 @@
 #include "backend/columns.h"
 #include "base/pool.h"
 #include "base/range.h"
-#include "correlation.h"
+#include "kernels.h"
 
 /* Which rows of a slice take part, and their order for each class table. */
 struct slice_index {
+    uint64_t first_trace; /* tells the slices of a panel apart */
     struct row_list list;
     struct class_order *orders;
 };
@@ -19,14 +20,21 @@ struct sums_shape {
     enum lane_type type;
     uint64_t traces;      /* at most */
     uint64_t most_strips; /* in a panel */
+    uint64_t slice_rows;  /* at most */
     unsigned replicas;    /* so many threads may add to one strip at once, each to its own copy */
     size_t table_count;
     const struct range *table_samples; /* where each class table is wanted */
 };
 
+/* What sums take of the host's memory, and how wide a panel the back end can hold. */
+struct sums_cost {
+    uint64_t fixed_bytes, bytes_per_sample, most_samples;
+};
+
 /* Each back end embeds this first in its own. */
 struct sums {
     const struct backend_ops *ops;
+    struct backend *backend;
     struct sums_shape shape;
     struct range panel;
     double *centres;                  /* for floats, one per lane of each strip */
@@ -47,11 +55,14 @@ struct class_query {
 struct backend {
     const struct backend_ops *ops;
     const char *name;
-    struct pool *pool;
+    const struct kernels *kernels; /* for whatever the host does */
+    struct pool *pool;             /* must be set before any sums are created */
+    bool joins_replicas;           /* adds all to one copy, in the order in which tiles come */
 };
 
 struct backend_ops {
-    uint64_t (*bytes_per_sample)(const struct sums_shape *shape);
+    /* The shape's most_strips is not known yet. */
+    struct sums_cost (*cost)(const struct backend *backend, const struct sums_shape *shape);
     struct sums *(*create)(struct backend *backend, const struct sums_shape *shape,
                            struct error *error);
     void (*destroy)(struct sums *sums);
@@ -65,11 +76,31 @@ struct backend_ops {
     /* Waits for the tiles, joins the replicas and fills in the summaries. */
     bool (*close_panel)(struct sums *sums, uint64_t traces, struct error *error);
 
+    /* Copy out a closed panel's sums, in one form for every back end: a strip's lanes, and CLASSES
+     * rows of them as int64_t, or as double for floats. Any thread may ask. */
+    bool (*export_columns)(struct sums *sums, size_t strip, union column_sums *columns,
+                           struct error *error);
+    bool (*export_table)(struct sums *sums, size_t strip, size_t table, void *cells,
+                         struct error *error);
+    /* Optional. Points to a table that the CPU's kernels can read where it lies, or is false. */
+    bool (*lend_table)(const struct sums *sums, size_t strip, size_t table,
+                       struct class_cells *cells);
+
     bool (*find_peaks)(struct sums *sums, const struct class_query *queries, size_t count,
                        struct error *error);
     bool (*trace_guesses)(struct sums *sums, const struct class_query *queries, size_t count,
                           struct error *error);
 };
+
+static inline size_t cells_per_table(enum lane_type type)
+{
+    return CLASSES * lane_count(type);
+}
+
+static inline bool sums_want_table(const struct sums *sums, size_t table, struct range samples)
+{
+    return !range_is_empty(range_overlap(sums->shape.table_samples[table], samples));
+}
 
 static inline size_t sums_strip_count(const struct sums *sums)
 {

@@ -1,7 +1,39 @@
-#include "backend/cpu_sums.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "backend/cpu.h"
+#include "backend/host_finish.h"
+#include "base/memory.h"
+
+#define CARRY_UNIT 65536
+
+/* One replica of one strip. */
+struct strip_sums {
+    union column_sums *columns; /* one per lane */
+    char *cells;                /* table after table, each CLASSES x lanes */
+    /* For 16-bit lanes, a class sum is carry * 2^16 + cell. Carries are touched only once a cell
+     * might overflow, which takes hundreds of millions of ordinary traces. */
+    int32_t *carries;
+    uint64_t cell_bound; /* on any cell's magnitude */
+    bool started, carried;
+};
+
+struct cpu_sums {
+    struct sums base;
+    uint64_t traces;
+    struct strip_sums *strips; /* replica r of strip s is at r * most_strips + s */
+    struct buffer columns, cells, carries;
+};
+
+static size_t cell_size(enum lane_type type)
+{
+    return type == LANE_I16 ? sizeof(int32_t) : sizeof(int64_t);
+}
+
+static void *table_cells(const struct strip_sums *strip, enum lane_type type, size_t table)
+{
+    return strip->cells + table * cells_per_table(type) * cell_size(type);
+}
 
 /* Up to 65,535 samples of magnitude 2^15 fit a cell whatever they are. */
 static bool may_carry(const struct sums_shape *shape)
@@ -9,12 +41,15 @@ static bool may_carry(const struct sums_shape *shape)
     return shape->type == LANE_I16 && shape->traces > UINT16_MAX;
 }
 
-static uint64_t bytes_per_sample(const struct sums_shape *shape)
+static struct sums_cost cost(const struct backend *backend, const struct sums_shape *shape)
 {
+    (void)backend;
     uint64_t cell = cell_size(shape->type) + (may_carry(shape) ? sizeof(int32_t) : 0);
-    return shape->replicas * (shape->table_count * CLASSES * cell + sizeof(union column_sums) +
-                              divide_up(sizeof(struct strip_sums), lane_count(shape->type))) +
-           sizeof(double) + sizeof(struct column_summary);
+    uint64_t bytes =
+        shape->replicas * (shape->table_count * CLASSES * cell + sizeof(union column_sums) +
+                           divide_up(sizeof(struct strip_sums), lane_count(shape->type))) +
+        sizeof(double) + sizeof(struct column_summary);
+    return (struct sums_cost){.bytes_per_sample = bytes, .most_samples = UINT64_MAX};
 }
 
 static void destroy(struct sums *base)
@@ -39,9 +74,7 @@ static struct sums *create(struct backend *backend, const struct sums_shape *sha
     const size_t count = shape->most_strips * shape->replicas;
     const size_t cells = shape->table_count * cells_per_table(shape->type);
     const size_t carries = may_carry(shape) ? cells : 0;
-    sums->base = (struct sums){.ops = backend->ops, .shape = *shape};
-    sums->kernels = ((struct cpu_backend *)backend)->kernels;
-    sums->pool = backend->pool;
+    sums->base = (struct sums){.ops = backend->ops, .backend = backend, .shape = *shape};
     sums->base.centres = allocate(shape->most_strips * lanes, sizeof(double), error);
     sums->base.summaries =
         allocate(shape->most_strips * lanes, sizeof(struct column_summary), error);
@@ -70,11 +103,6 @@ static bool open_panel(struct sums *base, struct error *error)
     return true;
 }
 
-static bool wants_table(const struct sums *sums, size_t table, struct range samples)
-{
-    return !range_is_empty(range_overlap(sums->shape.table_samples[table], samples));
-}
-
 /* Left to the thread that first adds to the strip, so that the memory is near it. */
 static void start_strip(const struct sums *sums, struct strip_sums *strip, struct range samples)
 {
@@ -82,7 +110,7 @@ static void start_strip(const struct sums *sums, struct strip_sums *strip, struc
     for (size_t lane = 0; lane < lane_count(type); lane++)
         strip->columns[lane] = column_sums_empty(type);
     for (size_t table = 0; table < sums->shape.table_count; table++) {
-        if (wants_table(sums, table, samples))
+        if (sums_want_table(sums, table, samples))
             memset(table_cells(strip, type, table), 0, cells_per_table(type) * cell_size(type));
     }
     strip->cell_bound = 0;
@@ -97,7 +125,7 @@ static void carry_cells(const struct sums *sums, struct strip_sums *strip, struc
     for (size_t table = 0; table < sums->shape.table_count; table++) {
         int32_t *cells = table_cells(strip, LANE_I16, table);
         uint32_t *carries = (uint32_t *)strip->carries + table * count;
-        for (size_t i = 0; wants_table(sums, table, samples) && i < count; i++) {
+        for (size_t i = 0; sums_want_table(sums, table, samples) && i < count; i++) {
             carries[i] = (strip->carried ? carries[i] : 0) + (uint32_t)(cells[i] / CARRY_UNIT);
             cells[i] %= CARRY_UNIT;
         }
@@ -132,7 +160,7 @@ static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *str
                              struct range samples, const void *tile,
                              const struct slice_index *slice)
 {
-    const struct kernels *kernels = sums->kernels;
+    const struct kernels *kernels = sums->base.backend->kernels;
     const enum lane_type type = sums->base.shape.type;
     struct integer_moments moments;
     (type == LANE_I16 ? kernels->moments_i16 : kernels->moments_i32)(tile, &slice->list, &moments);
@@ -151,7 +179,7 @@ static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *str
     if (type == LANE_I16 && sums->base.shape.table_count > 0)
         prepare_narrow_sums(&sums->base, strip, samples, &moments, slice, &bounds);
     for (size_t table = 0; table < sums->base.shape.table_count; table++) {
-        if (!wants_table(&sums->base, table, samples))
+        if (!sums_want_table(&sums->base, table, samples))
             continue;
         void *cells = table_cells(strip, type, table);
         if (type == LANE_I16)
@@ -164,7 +192,7 @@ static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *str
 static void add_float_tile(const struct cpu_sums *sums, struct strip_sums *strip,
                            struct range samples, const void *tile, const struct slice_index *slice)
 {
-    const struct kernels *kernels = sums->kernels;
+    const struct kernels *kernels = sums->base.backend->kernels;
     const enum lane_type type = sums->base.shape.type;
     const size_t lanes = lane_count(type);
     const double *centre =
@@ -178,7 +206,7 @@ static void add_float_tile(const struct cpu_sums *sums, struct strip_sums *strip
         column_sums_merge(&strip->columns[lane], &part, type);
     }
     for (size_t table = 0; table < sums->base.shape.table_count; table++) {
-        if (wants_table(&sums->base, table, samples))
+        if (sums_want_table(&sums->base, table, samples))
             (type == LANE_F32 ? kernels->class_sums_f32 : kernels->class_sums_f64)(
                 tile, &slice->orders[table], centre, table_cells(strip, type, table));
     }
@@ -230,7 +258,7 @@ static void merge_strips(const struct sums *sums, struct strip_sums *into, struc
     }
     into->cell_bound += from->cell_bound;
     for (size_t table = 0; table < sums->shape.table_count; table++) {
-        if (wants_table(sums, table, samples))
+        if (sums_want_table(sums, table, samples))
             merge_table(into, from, type, table);
     }
 }
@@ -262,20 +290,64 @@ static bool close_panel(struct sums *base, uint64_t traces, struct error *error)
 {
     struct cpu_sums *sums = (struct cpu_sums *)base;
     sums->traces = traces;
-    return pool_run(sums->pool, sums_strip_count(base), close_strip, sums, error);
+    return pool_run(base->backend->pool, sums_strip_count(base), close_strip, sums, error);
 }
 
-struct cpu_backend cpu_backend(const struct kernels *kernels)
+static bool export_columns(struct sums *base, size_t strip, union column_sums *columns,
+                           struct error *error)
+{
+    (void)error;
+    memcpy(columns, ((struct cpu_sums *)base)->strips[strip].columns,
+           lane_count(base->shape.type) * sizeof *columns);
+    return true;
+}
+
+static bool export_table(struct sums *base, size_t index, size_t table, void *wide,
+                         struct error *error)
+{
+    (void)error;
+    const struct strip_sums *strip = &((struct cpu_sums *)base)->strips[index];
+    const size_t count = cells_per_table(base->shape.type);
+    const void *cells = table_cells(strip, base->shape.type, table);
+    if (base->shape.type != LANE_I16) {
+        memcpy(wide, cells, count * sizeof(int64_t));
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        int64_t carry = strip->carried ? strip->carries[table * count + i] : 0;
+        ((int64_t *)wide)[i] = carry * CARRY_UNIT + ((const int32_t *)cells)[i];
+    }
+    return true;
+}
+
+static bool lend_table(const struct sums *base, size_t index, size_t table,
+                       struct class_cells *cells)
+{
+    const struct strip_sums *strip = &((const struct cpu_sums *)base)->strips[index];
+    const enum lane_type type = base->shape.type;
+    if (type == LANE_I32 || strip->carried)
+        return false;
+    if (type == LANE_I16)
+        cells->integers = table_cells(strip, type, table);
+    else
+        cells->reals = table_cells(strip, type, table);
+    return true;
+}
+
+struct backend cpu_backend(const struct kernels *kernels)
 {
     static const struct backend_ops ops = {
-        .bytes_per_sample = bytes_per_sample,
+        .cost = cost,
         .create = create,
         .destroy = destroy,
         .open_panel = open_panel,
         .add_tile = add_tile,
         .close_panel = close_panel,
-        .find_peaks = cpu_find_peaks,
-        .trace_guesses = cpu_trace_guesses,
+        .export_columns = export_columns,
+        .export_table = export_table,
+        .lend_table = lend_table,
+        .find_peaks = host_find_peaks,
+        .trace_guesses = host_trace_guesses,
     };
-    return (struct cpu_backend){{.ops = &ops, .name = isa_name(kernels->isa)}, kernels};
+    return (struct backend){.ops = &ops, .name = isa_name(kernels->isa), .kernels = kernels};
 }

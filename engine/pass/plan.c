@@ -94,6 +94,8 @@ static void choose_cuts(struct plan *plan, const struct plan_request *request, u
     uint64_t unit = plan->section_samples ? plan->section_samples : lane_count(plan->encoding.type);
     uint64_t replicas = request->threads / range_piece_count(plan->samples, unit);
     replicas = min_u64(replicas, range_piece_count(plan->traces, plan->slice_rows));
+    if (request->backend->joins_replicas && lane_is_float(plan->encoding.type))
+        replicas = 1; /* or the rounding would depend on which thread came first */
     plan->replicas = (unsigned)max_u64(min_u64(replicas, tallest / LOWEST_SLICE), 1);
 
     if (plan->section_samples) {
@@ -130,28 +132,34 @@ static uint64_t fixed_bytes(const struct plan *plan, const struct plan_request *
                         (THREAD_BYTES + scratch + piece + tiles + plan->slice_rows * widest_field);
 }
 
-static uint64_t bytes_per_sample(const struct plan *plan, const struct plan_request *request)
+static struct sums_cost total_cost(const struct plan *plan, const struct plan_request *request)
 {
-    uint64_t bytes = request->bytes_per_sample;
+    struct sums_cost total = {fixed_bytes(plan, request), request->bytes_per_sample, UINT64_MAX};
     for (size_t i = 0; i < request->selection_count; i++) {
         struct sums_shape shape = plan_sums_shape(plan, &request->selections[i]);
-        bytes += request->backend->ops->bytes_per_sample(&shape);
+        struct sums_cost cost = request->backend->ops->cost(request->backend, &shape);
+        total.fixed_bytes += cost.fixed_bytes;
+        total.bytes_per_sample += cost.bytes_per_sample;
+        total.most_samples = min_u64(total.most_samples, cost.most_samples);
     }
-    return bytes + (plan->section_samples ? 0 : plan->batch_rows * lane_size(plan->encoding.type));
+    if (!plan->section_samples)
+        total.bytes_per_sample += plan->batch_rows * lane_size(plan->encoding.type);
+    return total;
 }
 
 /* As few panels as fit, of about equal width. False, with the least memory, if none does. */
 static bool choose_panels(struct plan *plan, const struct plan_request *request)
 {
     const uint64_t lanes = lane_count(plan->encoding.type);
-    const uint64_t fixed = fixed_bytes(plan, request);
-    const uint64_t per_sample = bytes_per_sample(plan, request);
+    const struct sums_cost cost = total_cost(plan, request);
+    const uint64_t fixed = cost.fixed_bytes;
+    const uint64_t per_sample = cost.bytes_per_sample;
     uint64_t step = plan->section_samples ? plan->section_samples : lanes;
-    plan->memory = fixed + step * per_sample;
+    plan->memory = step > cost.most_samples ? UINT64_MAX : fixed + step * per_sample;
     if (plan->memory > request->budget)
         return false;
 
-    uint64_t widest = (request->budget - fixed) / per_sample;
+    uint64_t widest = min_u64((request->budget - fixed) / per_sample, cost.most_samples);
     if (!has_class_tables(request))
         widest = min_u64(widest, WIDEST_MOMENTS_PANEL);
     uint64_t blocks = common_width(request->input->set->traces, lanes);
@@ -178,6 +186,10 @@ bool plan_make(struct plan *plan, const struct plan_request *request, struct enc
             return true;
         least = min_u64(least, plan->memory);
     }
+    if (least == UINT64_MAX)
+        return fail_setting(error, "job.backend",
+                            "the device has too little memory for this job; choose another "
+                            "device or back end, or split the job");
     return fail_setting(error, "job.memory",
                         "%s of memory is too little for this job on %u threads; set job.memory to "
                         "at least %lluM%s",
@@ -203,6 +215,7 @@ struct sums_shape plan_sums_shape(const struct plan *plan, const struct selectio
     shape.type = plan->encoding.type;
     shape.traces = range_length(plan->traces);
     shape.most_strips = plan->panel_samples / lane_count(shape.type);
+    shape.slice_rows = plan->slice_rows;
     shape.replicas = plan->replicas;
     return shape;
 }

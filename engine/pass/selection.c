@@ -116,6 +116,7 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
         kept += keep[row];
     }
     index->list.count = kept;
+    index->first_trace = rows.begin;
 
     const struct field *loaded = NULL;
     for (size_t i = 0; kept > 0 && i < selection->table_count; i++) {

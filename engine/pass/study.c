@@ -15,7 +15,7 @@ struct study {
     const struct input *input;
     struct warnings *warnings;
     struct where *where;
-    struct cpu_backend cpu;
+    struct backend cpu;
     struct roster roster;
     uint64_t budget;
     struct plan plan;
@@ -39,7 +39,7 @@ static bool make_plans(struct study *study, struct error *error)
         config->memory ? config->memory : min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
     struct plan_request request = {
         .input = input,
-        .backend = &study->cpu.base,
+        .backend = &study->cpu,
         .selections = study->roster.selections,
         .selection_count = study->roster.selection_count,
         .fixed_bytes = nonfinite_bytes(config->input->nonfinite, input),
@@ -90,7 +90,7 @@ void study_close(struct study *study)
     if (study->where)
         where_free(study->where);
     nonfinite_free(&study->nonfinite);
-    pool_destroy(study->cpu.base.pool);
+    pool_destroy(study->cpu.pool);
     free(study);
 }
 
@@ -126,7 +126,7 @@ json_t *study_describe_plan(const struct study *study)
             json_array_append_new(notes, json_string(remarks[i].text));
     }
     return json_pack(
-        "{ss si ss si sI sI sI sI sI so}", "backend", study->cpu.base.name, "threads",
+        "{ss si ss si sI sI sI sI sI so}", "backend", study->cpu.name, "threads",
         (int)study->config->threads, "arithmetic",
         lane_is_float(plan->encoding.type) ? "float64" : "integer", "passes",
         1 + scans + may_revisit(study), "panels", (json_int_t)plan_panel_count(plan),
@@ -181,7 +181,7 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
         .where = study->where,
         .selections = study->roster.selections,
         .selection_count = study->roster.selection_count,
-        .backend = &study->cpu.base,
+        .backend = &study->cpu,
         .monitor = monitor,
     };
     struct sweep *sweep = sweep_create(&setup, error);
@@ -215,7 +215,7 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
         json_object_set_new(results, analysis->config->name, outcome);
         dropped = max_u64(dropped, analysis->arrays.dropped);
     }
-    json_object_set_new(result, "backend", json_string(study->cpu.base.name));
+    json_object_set_new(result, "backend", json_string(study->cpu.name));
     json_object_set_new(result, "input",
                         json_pack("{so ss ss sI sI sI sI}", "path", json_text(input->set->path),
                                   "format", input->set->format, "dtype",
@@ -232,13 +232,13 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error)
 {
-    study->cpu.base.pool = pool_create(study->config->threads, error);
+    study->cpu.pool = pool_create(study->config->threads, error);
     const struct nonfinite_scan scan = {
         .policy = study->config->input->nonfinite,
         .input = study->input,
         .where = study->where,
         .plan = &study->plan,
-        .pool = study->cpu.base.pool,
+        .pool = study->cpu.pool,
         .monitor = monitor,
         .warnings = study->warnings,
     };
