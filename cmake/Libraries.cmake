@@ -7,3 +7,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.12)
 if(TRACEMILL_ISAL)
   pkg_check_modules(ISAL IMPORTED_TARGET GLOBAL libisal>=2.28)
 endif()
+# Only the headers: the loader is opened at run time, by a job that needs it.
+find_path(OPENCL_HEADERS CL/cl.h)
+if(NOT OPENCL_HEADERS)
+  message(FATAL_ERROR "CL/cl.h was not found; install opencl-c-headers.")
+endif()

@@ -6,3 +6,5 @@ if(TARGET PkgConfig::ISAL)
 endif()
 # Always 0 or 1, for `#if HAVE_ISAL`.
 target_compile_definitions(engine PUBLIC HAVE_ISAL=$<TARGET_EXISTS:PkgConfig::ISAL>)
+target_include_directories(engine SYSTEM PUBLIC "${OPENCL_HEADERS}")
+target_link_libraries(engine PUBLIC ${CMAKE_DL_LIBS})

@@ -11,3 +11,11 @@ else()
   add_room(kernels "/avx(2|512)/[^/]*$")
 endif()
 target_link_libraries(kernels PUBLIC Threads::Threads m)
+
+file(GLOB opencl_sources CONFIGURE_DEPENDS opencl/*.cl opencl/layout.h)
+set(embedder "${PROJECT_SOURCE_DIR}/cmake/EmbedOpenCL.cmake")
+add_custom_command(OUTPUT opencl_source.inc DEPENDS ${opencl_sources} "${embedder}" VERBATIM
+                   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/opencl/program.cl"
+                           -DOUTPUT=opencl_source.inc -P "${embedder}")
+target_sources(kernels PRIVATE opencl_source.inc)
+target_include_directories(kernels PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

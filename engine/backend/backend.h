@@ -123,4 +123,12 @@ static inline const struct column_summary *sums_summary(const struct sums *sums,
     return &sums->summaries[sums_slot(sums, sample)];
 }
 
+/* For a back end's `create`. Its `destroy` frees the centres and summaries, even if this fails. */
+bool sums_init(struct sums *sums, struct backend *backend, const struct sums_shape *shape,
+               struct error *error);
+
+/* A counting sort, which keeps each class in row order. Row r's class is classes[r * stride]. */
+void sort_by_class(const struct row_list *list, const uint8_t *classes, size_t stride,
+                   struct class_order *order);
+
 void peaks_reset(struct peaks *peaks);

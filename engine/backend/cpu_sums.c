@@ -74,12 +74,8 @@ static struct sums *create(struct backend *backend, const struct sums_shape *sha
     const size_t count = shape->most_strips * shape->replicas;
     const size_t cells = shape->table_count * cells_per_table(shape->type);
     const size_t carries = may_carry(shape) ? cells : 0;
-    sums->base = (struct sums){.ops = backend->ops, .backend = backend, .shape = *shape};
-    sums->base.centres = allocate(shape->most_strips * lanes, sizeof(double), error);
-    sums->base.summaries =
-        allocate(shape->most_strips * lanes, sizeof(struct column_summary), error);
     sums->strips = allocate(count, sizeof *sums->strips, error);
-    if (!sums->base.centres || !sums->base.summaries || !sums->strips ||
+    if (!sums_init(&sums->base, backend, shape, error) || !sums->strips ||
         !buffer_reserve(&sums->columns, count * lanes * sizeof(union column_sums), error) ||
         !buffer_reserve(&sums->cells, count * cells * cell_size(shape->type), error) ||
         !buffer_reserve(&sums->carries, count * carries * sizeof(int32_t), error)) {

@@ -81,25 +81,6 @@ bool selection_reserve_slices(struct selection *selection, size_t count, struct 
     return true;
 }
 
-/* A counting sort, which keeps each class in row order. */
-static void sort_by_class(const struct row_list *list, const uint8_t *classes, size_t stride,
-                          struct class_order *order)
-{
-    uint16_t next[CLASSES] = {0};
-    for (size_t i = 0; i < list->count; i++)
-        next[classes[list->rows[i] * stride]]++;
-    order->starts[0] = 0;
-    order->largest_class = 0;
-    for (size_t v = 0; v < CLASSES; v++) {
-        if (next[v] > order->largest_class)
-            order->largest_class = next[v];
-        order->starts[v + 1] = (uint16_t)(order->starts[v] + next[v]);
-        next[v] = order->starts[v];
-    }
-    for (size_t i = 0; i < list->count; i++)
-        order->rows[next[classes[list->rows[i] * stride]]++] = list->rows[i];
-}
-
 bool selection_index_slice(struct selection *selection, size_t slice, struct range rows,
                            const bool *input_keeps, struct index_scratch *scratch,
                            struct error *error)

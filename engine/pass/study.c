@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "backend/cpu.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "pass/roster.h"
@@ -15,11 +14,10 @@ struct study {
     const struct input *input;
     struct warnings *warnings;
     struct where *where;
-    struct backend cpu;
+    struct backend_choice choice;
     struct roster roster;
     uint64_t budget;
     struct plan plan;
-    struct plan float_plan; /* should the plan's grid turn out not to hold */
     struct nonfinite nonfinite;
     bool left_grid;
     uint64_t traces_used;
@@ -31,15 +29,13 @@ static bool open_roster(struct study *study, struct error *error)
                        study->warnings, error);
 }
 
-static bool make_plans(struct study *study, struct error *error)
+static bool make_plans(struct study *study, struct encoding encoding, struct error *error)
 {
     const struct study_config *config = study->config;
     const struct input *input = study->input;
-    study->budget =
-        config->memory ? config->memory : min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
     struct plan_request request = {
         .input = input,
-        .backend = &study->cpu,
+        .backend = choice_backend(&study->choice),
         .selections = study->roster.selections,
         .selection_count = study->roster.selection_count,
         .fixed_bytes = nonfinite_bytes(config->input->nonfinite, input),
@@ -50,11 +46,32 @@ static bool make_plans(struct study *study, struct error *error)
         request.fixed_bytes += study->roster.analyses[i]->ops->size;
         request.bytes_per_sample += study->roster.analyses[i]->arrays.rows * sizeof(double);
     }
-    struct encoding encoding;
-    return plan_make(&study->float_plan, &request, encoding_of_type(input->set->traces->type),
-                     error) &&
-           encoding_guess(&encoding, input, error) &&
+    /* The floats' own plan must fit too, should a grid turn out not to hold. */
+    return plan_make(&study->plan, &request, encoding_of_type(input->set->traces->type), error) &&
            plan_make(&study->plan, &request, encoding, error);
+}
+
+static bool choose_and_plan(struct study *study, struct error *error)
+{
+    struct encoding encoding;
+    if (!encoding_guess(&encoding, study->input, error))
+        return false;
+    struct workload work = {.type = encoding.type,
+                            .traces = range_length(study->input->traces),
+                            .sums_count = study->roster.selection_count,
+                            .threads = study->config->threads,
+                            .budget = study->budget};
+    for (size_t i = 0; i < study->roster.selection_count; i++) {
+        const struct selection *selection = &study->roster.selections[i];
+        work.samples += range_length(selection->samples);
+        for (size_t table = 0; table < selection->table_count; table++)
+            work.cells += range_length(selection->table_samples[table]);
+    }
+    if (!choice_make(&study->choice, &work, error))
+        return false;
+    return make_plans(study, encoding, error) ||
+           (choice_may_fall_back(&study->choice) && choice_fall_back(&study->choice, error) &&
+            make_plans(study, encoding, error));
 }
 
 struct study *study_open(const struct study_config *config, const struct input *input,
@@ -72,11 +89,13 @@ struct study *study_open(const struct study_config *config, const struct input *
     study->config = config;
     study->input = input;
     study->warnings = warnings;
-    study->cpu = cpu_backend(config->kernels);
+    study->budget =
+        config->memory ? config->memory : min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
+    choice_open(&study->choice, &config->backend, warnings);
     const char *condition = config->input->where;
     if (condition)
         study->where = where_compile(condition, input->set, "input.where", error);
-    if ((study->where || !condition) && open_roster(study, error) && make_plans(study, error))
+    if ((study->where || !condition) && open_roster(study, error) && choose_and_plan(study, error))
         return study;
     study_close(study);
     return NULL;
@@ -90,8 +109,14 @@ void study_close(struct study *study)
     if (study->where)
         where_free(study->where);
     nonfinite_free(&study->nonfinite);
-    pool_destroy(study->cpu.pool);
+    choice_close(&study->choice);
+    pool_destroy(study->choice.cpu.pool);
     free(study);
+}
+
+const char *study_backend_name(const struct study *study)
+{
+    return choice_name(&study->choice);
 }
 
 static bool may_revisit(const struct study *study)
@@ -125,15 +150,16 @@ json_t *study_describe_plan(const struct study *study)
         if (remarks[i].applies)
             json_array_append_new(notes, json_string(remarks[i].text));
     }
-    return json_pack(
-        "{ss si ss si sI sI sI sI sI so}", "backend", study->cpu.name, "threads",
-        (int)study->config->threads, "arithmetic",
-        lane_is_float(plan->encoding.type) ? "float64" : "integer", "passes",
+    json_t *description = json_pack(
+        "{sn si ss si sI sI sI sI sI so}", "backend", "threads", (int)study->config->threads,
+        "arithmetic", lane_is_float(plan->encoding.type) ? "float64" : "integer", "passes",
         1 + scans + may_revisit(study), "panels", (json_int_t)plan_panel_count(plan),
         "panel_samples", (json_int_t)min_u64(plan->panel_samples, range_length(plan->samples)),
         "batch_traces", (json_int_t)min_u64(plan->batch_rows, range_length(plan->traces)),
         "memory_bytes", (json_int_t)plan->memory, "memory_budget_bytes", (json_int_t)study->budget,
         "notes", notes);
+    choice_describe(&study->choice, description);
+    return description;
 }
 
 static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct error *error)
@@ -172,7 +198,7 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
     struct loader loader = {
         .traces = study->input->set->traces,
         .plan = &study->plan,
-        .kernels = study->config->kernels,
+        .kernels = study->config->backend.kernels,
         .nonfinite = &study->nonfinite,
     };
     const struct sweep_setup setup = {
@@ -181,7 +207,7 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
         .where = study->where,
         .selections = study->roster.selections,
         .selection_count = study->roster.selection_count,
-        .backend = &study->cpu,
+        .backend = choice_backend(&study->choice),
         .monitor = monitor,
     };
     struct sweep *sweep = sweep_create(&setup, error);
@@ -191,12 +217,19 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
     return ok;
 }
 
-static bool restart_in_floats(struct study *study, const char *folder, struct monitor *monitor,
-                              struct error *error)
+/* After a sample off the grid, or a failed device that the CPU may stand in for, nothing of the
+ * pass is kept. False, with the pass's error, after any other failure. */
+static bool prepare_restart(struct study *study, struct error *error)
 {
-    study->plan = study->float_plan;
+    const bool to_floats = study->left_grid && encoding_is_guess(&study->plan.encoding);
+    const bool to_cpu = choice_device_failed(&study->choice);
+    if (to_cpu ? !choice_may_fall_back(&study->choice) : !to_floats)
+        return false;
+    const struct encoding encoding =
+        to_floats ? encoding_of_type(study->input->set->traces->type) : study->plan.encoding;
     roster_close(&study->roster);
-    return open_roster(study, error) && run_pass(study, folder, monitor, error);
+    return (!to_cpu || choice_fall_back(&study->choice, error)) && open_roster(study, error) &&
+           make_plans(study, encoding, error);
 }
 
 static bool conclude(struct study *study, const char *folder, json_t *result, struct error *error)
@@ -215,7 +248,6 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
         json_object_set_new(results, analysis->config->name, outcome);
         dropped = max_u64(dropped, analysis->arrays.dropped);
     }
-    json_object_set_new(result, "backend", json_string(study->cpu.name));
     json_object_set_new(result, "input",
                         json_pack("{so ss ss sI sI sI sI}", "path", json_text(input->set->path),
                                   "format", input->set->format, "dtype",
@@ -232,20 +264,21 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error)
 {
-    study->cpu.pool = pool_create(study->config->threads, error);
+    study->choice.cpu.pool = pool_create(study->config->threads, error);
     const struct nonfinite_scan scan = {
         .policy = study->config->input->nonfinite,
         .input = study->input,
         .where = study->where,
         .plan = &study->plan,
-        .pool = study->cpu.pool,
+        .pool = study->choice.cpu.pool,
         .monitor = monitor,
         .warnings = study->warnings,
     };
     if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error))
         return false;
-    bool ok = run_pass(study, folder, monitor, error);
-    if (!ok && study->left_grid)
-        ok = restart_in_floats(study, folder, monitor, error);
-    return ok && conclude(study, folder, result, error);
+    while (!run_pass(study, folder, monitor, error)) {
+        if (!prepare_restart(study, error))
+            return false;
+    }
+    return conclude(study, folder, result, error);
 }

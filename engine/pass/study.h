@@ -2,15 +2,15 @@
 #pragma once
 
 #include "analyses/config.h"
+#include "backend/choice.h"
 #include "base/monitor.h"
-#include "kernels.h"
 #include "traces/input.h"
 
 struct study_config {
     const struct input_config *input;
     const struct analysis_config *analyses;
     size_t analysis_count;
-    const struct kernels *kernels;
+    struct backend_config backend;
     unsigned threads;
     uint64_t memory; /* for the whole process, in bytes; 0 for the default */
 };
@@ -23,11 +23,14 @@ struct study *study_open(const struct study_config *config, const struct input *
                          struct warnings *warnings, struct error *error);
 void study_close(struct study *study);
 
+/* The one that is planned; after a run, the one that ran. */
+const char *study_backend_name(const struct study *study);
+
 /* {"backend", "threads", "arithmetic", "passes", "panels", "panel_samples", "batch_traces",
- *  "memory_bytes", "memory_budget_bytes", "notes": [sentences]} */
+ *  "memory_bytes", "memory_budget_bytes", "notes": [sentences]}, and what choice_describe adds */
 json_t *study_describe_plan(const struct study *study);
 
-/* Runs the pass, writes each analysis's NAME.npz into `folder`, and sets "backend", "input", "plan"
+/* Runs the pass, writes each analysis's NAME.npz into `folder`, and sets "input", "plan"
  * and "results" in `result`. */
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error);

@@ -25,6 +25,8 @@ const struct flag flags[FLAG_COUNT] = {
                             "capture is still reused."},
     [FLAG_REPAIR] = {.name = "--repair",
                      .help = "First makes an interrupted store plain HDF5 again."},
+    [FLAG_MEASURE] = {.name = "--measure",
+                      .help = "Checks every kernel of an OpenCL device against the CPU, and times it."},
     [FLAG_MARKDOWN] = {.name = "--markdown", .help = "Prints the whole job reference as Markdown."},
     [FLAG_JSON] = {.name = "--json", .help = "Prints one JSON document in place of text."},
     [FLAG_HELP] = {.name = "--help", .short_name = "-h"},
@@ -49,9 +51,10 @@ const struct command commands[] = {
      "Check a trace set against its checksums and its own fields",
      "Reads every trace. Exits with 0 if the set is sound, 1 if there are problems, and 2 if it "
      "cannot be read. --set gives [input] keys."},
-    {"devices", "", 0, 0, WITH(JSON), command_devices,
-     "List the back ends and capture drivers, and why one is unusable",
-     "Also shows the cores and the memory that this process may use."},
+    {"devices", "[DEVICE]", 0, 1, WITH(MEASURE) | WITH(JSON), command_devices,
+     "List back ends, GPUs and capture drivers, and why one is unusable",
+     "Also shows the cores and the memory that this process may use. DEVICE says what to "
+     "measure, as job.device would."},
     {"help", "[TOPIC]", 0, 1, WITH(MARKDOWN) | WITH(JSON), command_help,
      "Explain a command, a section of a job, or jobs in general",
      "TOPIC is a command such as run, a section such as cpa, or jobs."},

@@ -13,6 +13,7 @@ enum flag_id {
     FLAG_MEMORY,
     FLAG_FRESH,
     FLAG_REPAIR,
+    FLAG_MEASURE,
     FLAG_MARKDOWN,
     FLAG_JSON,
     FLAG_HELP,

@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "capture.h"
 #include "cli/commands.h"
+#include "cli/opencl_devices.h"
 #include "cli/terminal.h"
 #include "kernels.h"
 
@@ -25,8 +26,9 @@ static void print_devices(const json_t *document)
         const json_t *backend = json_array_get(backends, i);
         say_row(i ? "" : "back ends", "%-7s %s%s%s", text_of(backend, "name"),
                 flag_of(backend, "usable") ? "usable" : "unusable: ", text_of(backend, "reason"),
-                flag_of(backend, "auto") ? ", and what auto takes" : "");
+                flag_of(backend, "auto") ? ", and what auto takes on the CPU" : "");
     }
+    print_opencl_devices(document);
     say_row("cores", "%" PRIu64, count_of(document, "cores"));
     say_row("memory", "%s", format_size(count_of(document, "memory_bytes")).text);
     const json_t *drivers = json_object_get(document, "capture");
@@ -43,6 +45,11 @@ bool command_devices(const struct request *request, struct reply *reply, struct 
     reply->document = json_pack("{s:o, s:i, s:I, s:o}", "backends", list_backends(), "cores",
                                 (int)machine_cores(), "memory_bytes", (json_int_t)machine_memory(),
                                 "capture", capture_list_devices());
+    if (!add_opencl_devices(request, reply, error)) {
+        json_decref(reply->document);
+        reply->document = NULL;
+        return false;
+    }
     if (!request->has[FLAG_JSON])
         print_devices(reply->document);
     return reply->document || fail_run(error, "out of memory");

@@ -22,6 +22,12 @@ static void print_backend(const json_t *plan)
     uint64_t threads = count_of(plan, "threads");
     say_row("back end", "%s, %" PRIu64 " thread%s, %s arithmetic", text_of(plan, "backend"),
             threads, plural(threads, "s"), text_of(plan, "arithmetic"));
+    const json_t *devices = json_object_get(plan, "devices");
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        say_row("", "device %" PRIu64 ": %s", count_of(json_array_get(devices, i), "index"),
+                text_of(json_array_get(devices, i), "name"));
+    if (*text_of(plan, "backend_reason"))
+        say_row("", "chosen since %s", text_of(plan, "backend_reason"));
 }
 
 static void print_selection(const json_t *input, const char *what, const char *stored_key)

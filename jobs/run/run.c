@@ -36,6 +36,13 @@ static const struct kernels *choose_kernels(const struct job *job, struct error 
     return kernels_best();
 }
 
+static enum device_use device_use_of(const struct job *job)
+{
+    return job->backend == BACKEND_AUTO     ? DEVICE_IF_FASTER
+           : job->backend == BACKEND_OPENCL ? DEVICE_ALWAYS
+                                            : DEVICE_NEVER;
+}
+
 static void close_study(struct run *run)
 {
     if (run->study)
@@ -95,11 +102,11 @@ struct run *run_prepare(const struct job *job, struct job *const *earlier, size_
         .input = &job->input,
         .analyses = job->analyses,
         .analysis_count = job->analysis_count,
-        .kernels = choose_kernels(job, error),
+        .backend = {choose_kernels(job, error), device_use_of(job), job->device},
         .threads = job->threads ? (unsigned)job->threads : machine_cores(),
         .memory = job->memory,
     };
-    bool ok = run->config.kernels && output_check(job, error);
+    bool ok = run->config.backend.kernels && output_check(job, error);
     for (size_t i = 0; ok && i < earlier_count; i++)
         ok = check_shared_capture(job, earlier[i], error);
     if (ok && (!job->has_capture || capture_check(&job->capture, &run->traces_stored, error)) &&
@@ -130,6 +137,14 @@ static const char *run_status_name(enum error_kind kind)
     return kind == ERROR_NONE ? "done" : kind == ERROR_STOPPED ? "stopped" : "failed";
 }
 
+static const char *backend_name(const struct run *run)
+{
+    if (run->study)
+        return study_backend_name(run->study);
+    return run->job->backend == BACKEND_OPENCL ? backend_names[BACKEND_OPENCL]
+                                               : isa_name(run->config.backend.kernels->isa);
+}
+
 /* What a plan and a result share. A key keeps its place when it is set again. */
 static json_t *begin_document(const struct run *run, const char *status)
 {
@@ -137,7 +152,7 @@ static json_t *begin_document(const struct run *run, const char *status)
     return json_pack("{s:i, s:s, s:o, s:s, s:o, s:s, s:n, s:n, s:n}", "schema", RESULT_SCHEMA,
                      "status", status, "name", json_text(run->job->name), "version",
                      TRACEMILL_VERSION, "output", json_text(setting_text(output)), "backend",
-                     isa_name(run->config.kernels->isa), "capture", "input", "plan");
+                     backend_name(run), "capture", "input", "plan");
 }
 
 static void end_document(const struct run *run, json_t *document)
@@ -223,6 +238,7 @@ static bool work_and_publish(struct run *run, struct output *output, json_t *res
     json_object_set_new(result, "results", json_object());
     bool ok = do_work(run, output->staging, result, monitor, error);
     json_object_set_new(result, "seconds", json_real(clock_seconds() - start));
+    json_object_set_new(result, "backend", json_string(backend_name(run)));
     end_document(run, result);
     if (ok && output_publish(output, result, error))
         return true;

@@ -8,7 +8,11 @@
 
 #define MAX_ANALYSES 256
 
-extern const char *const backend_names[]; /* "auto", then the names that isa_name gives */
+enum {
+    BACKEND_AUTO,
+    BACKEND_OPENCL,
+};
+extern const char *const backend_names[]; /* those two, then the names that isa_name gives */
 
 /* Its strings belong to its settings. */
 struct job {
@@ -19,6 +23,7 @@ struct job {
     char *name;
     char *output;
     unsigned backend;         /* among backend_names */
+    char *device;             /* NULL: the strongest */
     uint64_t threads, memory; /* 0: auto */
 
     bool has_capture;

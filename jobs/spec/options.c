@@ -15,7 +15,7 @@
 #define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
 #define OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
 
-const char *const backend_names[] = {"auto", "avx512", "avx2", "scalar", NULL};
+const char *const backend_names[] = {"auto", "opencl", "avx512", "avx2", "scalar", NULL};
 static const char *const direction_choices[] = {"encrypt", "decrypt", NULL};
 static const char *const gap_choices[] = {"error", "skip", NULL};
 static const char *const nonfinite_choices[] = {"drop-column", "drop-trace", "clamp", "error",
@@ -29,7 +29,11 @@ static const struct option job_options[] = {
      .help = "The folder for the results. Earlier ones move to runs/ inside it."},
     {.name = "backend", .type = &type_choice, JOB(backend), .choices = backend_names,
      .fallback = "auto",
-     .help = "The instruction set of the kernels; auto takes the fastest that can run here."},
+     .help = "Where the analyses run: on OpenCL devices, or with one of the CPU's instruction "
+             "sets. auto takes what should be fastest, and only a GPU among devices."},
+    {.name = "device", .type = &type_text, JOB(device), .unset = "the strongest",
+     .help = "The OpenCL devices to use: an index from `tracemill devices`, part of a name, or a "
+             "list of these with commas. Several split the job."},
     {.name = "threads", .type = &type_count, JOB(threads), .min = 1, .max = 1024,
      .allows_auto = true, .fallback = "auto",
      .help = "How many threads to work with; auto takes every core that the process may use."},

@@ -63,6 +63,20 @@ static bool imply_direction(struct job *job, const struct analysis_config *analy
     return true;
 }
 
+static bool check_backend(const struct job *job, struct error *error)
+{
+    if (job->device && job->backend != BACKEND_AUTO && job->backend != BACKEND_OPENCL)
+        return fail_setting(
+            error, "job.device",
+            "this has no effect with backend = %s; use opencl or auto, or remove this",
+            backend_names[job->backend]);
+    if (job->analysis_count == 0 && (job->device || job->backend == BACKEND_OPENCL))
+        return fail_setting(error, job->device ? "job.device" : "job.backend",
+                            "this has no effect, since only analyses run on a device; add one, or "
+                            "remove this");
+    return true;
+}
+
 bool apply_rules(struct job *job, struct error *error)
 {
     for (size_t i = 0; i < job->analysis_count; i++) {
@@ -71,7 +85,7 @@ bool apply_rules(struct job *job, struct error *error)
             !(check_windows(analysis, error) && imply_direction(job, analysis, error)))
             return false;
     }
-    return choose_input(job, error);
+    return choose_input(job, error) && check_backend(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

@@ -1,0 +1,4 @@
+#pragma once
+
+/* program.cl with its includes pasted in. */
+extern const unsigned char opencl_source[];
