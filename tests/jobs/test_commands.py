@@ -73,7 +73,7 @@ def test_devices_agree_with_what_a_job_can_use(tracemill):
     backends = tracemill.json("devices")["backends"]
     shown = tracemill("devices").stdout
     job = tracemill.write_job(CAPTURE + "[stats]")
-    assert [backend["name"] for backend in backends] == ["avx512", "avx2", "scalar"]
+    assert [backend["name"] for backend in backends] == ["avx512", "avx2", "scalar", "opencl"]
     assert [b["name"] for b in backends if b["auto"]] == [tracemill.json("check", job)["backend"]]
     for backend in backends:
         plan = tracemill.json("check", job, "--backend", backend["name"], status=None)

@@ -215,7 +215,7 @@ def test_overrides_replace_and_add(tracemill):
         ("--set", "input.path=", "no value"),
         ("--set", "input.samples=0:101", "0:100"),
         ("--threads", "0", "1 to 1024"),
-        ("--backend", "opencl", "auto, avx512, avx2, scalar"),
+        ("--backend", "cuda", "auto, opencl, avx512, avx2, scalar"),
     ],
 )
 def test_bad_overrides_are_named(tracemill, flag, value, words):
