@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "spec/text_file.h"
+#include "base/text_file.h"
 
 #define MAX_FILE_BYTES MIB
 #define MAX_SECTION_LENGTH 49 /* inih silently cuts longer names */

@@ -1,4 +1,4 @@
-#include "spec/text_file.h"
+#include "base/text_file.h"
 
 #include <iconv.h>
 #include <stdlib.h>
