@@ -54,6 +54,14 @@ bool sync_file(int descriptor, const char *path, struct error *error)
     return fsync(descriptor) == 0 || fail_to_write(path, error);
 }
 
+bool start_writeback(int descriptor, const char *path, struct error *error)
+{
+    /* It waits for the round before, whose errors a later sync would not report again. */
+    return sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) ==
+               0 ||
+           errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP || fail_to_write(path, error);
+}
+
 int open_input_file(const char *path, uint64_t *size, struct error *error)
 {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
@@ -175,47 +183,93 @@ int open_scratch_file(const char *folder, struct error *error)
     return descriptor;
 }
 
+static struct short_text descriptor_path(int descriptor)
+{
+    struct short_text path = {""};
+    text_append(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* Creates the file under that name, unless it is there already and only lacks one. */
+static bool take_hidden_name(struct new_file *file, struct error *error)
+{
+    const char *slash = strrchr(file->path, '/');
+    int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
+    bool exists = file->descriptor >= 0;
+    for (unsigned attempt = 0; !file->hidden_path; attempt++) {
+        char *hidden = text_format(error, "%.*s.%.200s.%ld-%u.part", folder_length, file->path,
+                                   file->path + folder_length, (long)getpid(), attempt);
+        if (!hidden)
+            return false;
+        if (!exists)
+            file->descriptor = open(hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (exists ? linkat(AT_FDCWD, descriptor_path(file->descriptor).text, AT_FDCWD, hidden,
+                            AT_SYMLINK_FOLLOW) == 0
+                   : file->descriptor >= 0) {
+            file->hidden_path = hidden;
+            break;
+        }
+        bool may_retry = errno == EEXIST || fail_to_write(file->path, error);
+        free(hidden);
+        if (!may_retry)
+            return false;
+    }
+    return true;
+}
+
 bool new_file_begin(struct new_file *file, const char *path, struct error *error)
 {
-    const char *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)(slash + 1 - path) : 0;
     *file = (struct new_file){.descriptor = -1, .path = text_copy(path, error)};
-    for (unsigned attempt = 0; file->path; attempt++) {
-        char *hidden = text_format(error, "%.*s.%.200s.%ld-%u.part", folder_length, path,
-                                   path + folder_length, (long)getpid(), attempt);
-        if (!hidden)
-            break;
-        file->descriptor = open(hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file->descriptor >= 0) {
-            file->hidden_path = hidden;
-            return true;
-        }
-        bool taken = errno == EEXIST;
-        if (!taken)
-            error_set_unwritable(error, path);
-        free(hidden);
-        if (!taken)
-            break;
-    }
+    if (file->path && take_hidden_name(file, error))
+        return true;
     new_file_discard(file);
     return false;
 }
 
-bool new_file_publish(struct new_file *file, struct error *error)
+bool new_file_begin_unnamed(struct new_file *file, const char *path, struct error *error)
 {
-    bool ok = sync_file(file->descriptor, file->path, error) &&
-              rename_without_replacing(file->hidden_path, file->path, error) &&
-              sync_folder_of(file->path, error);
+    char *folder = path_folder(path, error);
+    *file = (struct new_file){.descriptor = -1, .path = folder ? text_copy(path, error) : NULL};
+    if (file->path)
+        file->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    free(folder);
+    if (file->descriptor >= 0 && path_exists(descriptor_path(file->descriptor).text))
+        return true;
+    new_file_discard(file);
+    return new_file_begin(file, path, error);
+}
+
+static bool rename_over(const char *from, const char *to, struct error *error)
+{
+    return rename(from, to) == 0 || fail_to_write(to, error);
+}
+
+static bool give_name(struct new_file *file, bool replace, struct error *error)
+{
+    bool ok =
+        sync_file(file->descriptor, file->path, error) && take_hidden_name(file, error) &&
+        (replace ? rename_over : rename_without_replacing)(file->hidden_path, file->path, error) &&
+        sync_folder_of(file->path, error);
     new_file_discard(file);
     return ok;
 }
 
+bool new_file_publish(struct new_file *file, struct error *error)
+{
+    return give_name(file, false, error);
+}
+
+bool new_file_replace(struct new_file *file, struct error *error)
+{
+    return give_name(file, true, error);
+}
+
 void new_file_discard(struct new_file *file)
 {
-    if (file->hidden_path) {
+    if (file->path && file->descriptor >= 0)
         close(file->descriptor);
+    if (file->hidden_path)
         unlink(file->hidden_path);
-    }
     free(file->hidden_path);
     free(file->path);
     *file = (struct new_file){.descriptor = -1};

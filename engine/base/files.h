@@ -11,6 +11,8 @@ bool read_at(int descriptor, void *data, size_t size, uint64_t offset, const cha
 bool write_at(int descriptor, const void *data, size_t size, uint64_t offset, const char *path,
               struct error *error);
 bool sync_file(int descriptor, const char *path, struct error *error);
+/* Starts writing the file to the disk, so that the next sync has little to wait for. */
+bool start_writeback(int descriptor, const char *path, struct error *error);
 
 /* Describes errno, with the remedy if the disk is full. */
 void error_set_unwritable(struct error *error, const char *path);
@@ -43,8 +45,12 @@ struct new_file {
 };
 
 bool new_file_begin(struct new_file *file, const char *path, struct error *error);
+/* The same with no name at all where the file system allows, so that a kill leaves nothing. */
+bool new_file_begin_unnamed(struct new_file *file, const char *path, struct error *error);
 /* Syncs the file and gives it its name, never replacing another file. Always releases it. */
 bool new_file_publish(struct new_file *file, struct error *error);
+/* The same, in place of any file that has the name. */
+bool new_file_replace(struct new_file *file, struct error *error);
 /* Removes an unpublished file. Does nothing after publishing. */
 void new_file_discard(struct new_file *file);
 /* All three steps, for a file that is in memory. */

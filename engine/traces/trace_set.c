@@ -27,6 +27,7 @@ void trace_set_close(struct trace_set *set)
         free(set->fields[i].name);
     }
     array_close(set->traces);
+    array_close(set->negative_zeros);
     json_decref(set->provenance);
     free(set->fields);
     free(set->path);

@@ -22,6 +22,10 @@ struct trace_set {
     const char *format; /* "store", "hdf5" or "npy" */
     struct array *traces;
     double scale, offset; /* value = stored * scale + offset */
+    /* Where the stored integers stand for floats: the type that those had, and then a bit for each
+     * sample that was -0.0 (NULL if none was). Otherwise this type is no float. */
+    enum value_type float_type;
+    struct array *negative_zeros;
     struct field *fields;
     size_t field_count;
     json_t *provenance; /* NULL where the format keeps none */

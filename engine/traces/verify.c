@@ -148,6 +148,9 @@ static bool sweep_arrays(struct sweep *sweep, const struct input *input, struct 
         struct array *values = set->fields[i].values;
         ok = sweep_array(sweep, values, (struct range){0, values->columns}, "verify fields", error);
     }
+    if (ok && set->negative_zeros)
+        ok = sweep_array(sweep, set->negative_zeros,
+                         (struct range){0, set->negative_zeros->columns}, "verify", error);
     for (unsigned i = 0; sweep->readers && i < workers; i++) {
         read_scratch_free(&sweep->readers[i].scratch);
         buffer_free(&sweep->readers[i].values);

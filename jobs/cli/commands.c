@@ -27,6 +27,16 @@ const struct flag flags[FLAG_COUNT] = {
                      .help = "First makes an interrupted store plain HDF5 again."},
     [FLAG_MEASURE] = {.name = "--measure",
                       .help = "Checks every kernel of an OpenCL device against the CPU, and times it."},
+    [FLAG_TRACES] = {.name = "--traces", .value = "A:B", .key = "input.traces",
+                     .help = "The traces to take."},
+    [FLAG_SAMPLES] = {.name = "--samples", .value = "A:B", .key = "input.samples",
+                      .help = "The samples to take."},
+    [FLAG_COMPRESSION] = {.name = "--compression", .value = "NAME", .key = "export.compression",
+                          .help = "none, deflate (usual for .npz), or for a store shuffle-deflate."},
+    [FLAG_RAW] = {.name = "--raw", .key = "export.raw",
+                  .help = "Writes the stored integers rather than their values."},
+    [FLAG_FORCE] = {.name = "--force", .key = "export.overwrite",
+                    .help = "Replaces OUT if it exists."},
     [FLAG_MARKDOWN] = {.name = "--markdown", .help = "Prints the whole job reference as Markdown."},
     [FLAG_JSON] = {.name = "--json", .help = "Prints one JSON document in place of text."},
     [FLAG_HELP] = {.name = "--help", .short_name = "-h"},
@@ -47,6 +57,13 @@ const struct command commands[] = {
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "
      "--set gives the [input] keys that say how to read it."},
+    {"convert", "IN OUT", 2, 2,
+     WITH(SET) | WITH(TRACES) | WITH(SAMPLES) | WITH(COMPRESSION) | WITH(RAW) | WITH(FORCE) |
+         WITH(THREADS) | WITH(JSON), command_convert,
+     "Write a trace set in another format",
+     "The extension of OUT chooses the format: .h5, .hdf5 or .ets for a store, .npz, .npy for a set "
+     "of files, .trs or .csv. OUT appears complete or not at all. --set gives [input] and [export] "
+     "keys."},
     {"verify", "FILE", 1, 1, WITH(SET) | WITH(REPAIR) | WITH(JSON), command_verify,
      "Check a trace set against its checksums and its own fields",
      "Reads every trace. Exits with 0 if the set is sound, 1 if there are problems, and 2 if it "

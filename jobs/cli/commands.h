@@ -14,6 +14,11 @@ enum flag_id {
     FLAG_FRESH,
     FLAG_REPAIR,
     FLAG_MEASURE,
+    FLAG_TRACES,
+    FLAG_SAMPLES,
+    FLAG_COMPRESSION,
+    FLAG_RAW,
+    FLAG_FORCE,
     FLAG_MARKDOWN,
     FLAG_JSON,
     FLAG_HELP,
@@ -65,5 +70,5 @@ extern const size_t command_count;
 const struct command *command_find(const char *name);
 bool command_takes(const struct command *command, enum flag_id flag);
 
-command_handler command_run, command_check, command_info, command_verify, command_devices,
-    command_help, command_version;
+command_handler command_run, command_check, command_info, command_convert, command_verify,
+    command_devices, command_help, command_version;

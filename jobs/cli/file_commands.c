@@ -1,4 +1,4 @@
-/* `info` and `verify`: the commands that take a trace file. */
+/* `info`, `convert` and `verify`: the commands that take a trace file. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,9 @@
 #include "base/machine.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
+#include "run/exports.h"
 #include "run/run.h"
 #include "traces/parts/path_list.h"
 #include "traces/store/store.h"
@@ -115,6 +117,39 @@ bool command_info(const struct request *request, struct reply *reply, struct err
     if (ok && !request->has[FLAG_JSON])
         print_info(reply->document);
     return ok;
+}
+
+static json_t *convert(struct trace_file *file, struct monitor *monitor, struct error *error)
+{
+    file->job->exports[0].refuses_existing = true;
+    json_t *plans = exports_plan(file->job, &file->input, &file->warnings, error);
+    json_t *results =
+        plans ? exports_run(file->job, &file->input, &file->warnings, monitor, error) : NULL;
+    if (!results)
+        job_locate_error(file->job, error);
+    json_t *result = json_incref(json_object_get(results, "export"));
+    json_decref(plans);
+    json_decref(results);
+    return result;
+}
+
+bool command_convert(const struct request *request, struct reply *reply, struct error *error)
+{
+    struct monitor *monitor = watch_signals();
+    struct trace_file file = {.job = job_for_conversion(request->operands[0], request->operands[1],
+                                                        request->overrides, request->override_count,
+                                                        error)};
+    if (file.job && open_file(&file, error))
+        reply->document = convert(&file, monitor, error);
+    if (reply->document)
+        json_object_set_new(reply->document, "input", input_describe(&file.input));
+    close_file(&file, reply->document);
+    if (reply->document && !request->has[FLAG_JSON]) {
+        const json_t *input = json_object_get(reply->document, "input");
+        say_row("read", "%s (%s)", text_of(input, "source"), text_of(input, "format"));
+        print_export("wrote", reply->document);
+    }
+    return reply->document != NULL;
 }
 
 static bool repair(const char *path, bool *changed, struct monitor *monitor, struct error *error)

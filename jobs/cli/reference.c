@@ -105,7 +105,7 @@ void print_job_guide(void)
 
 void print_section_help(const struct section *section)
 {
-    if (section->is_analysis)
+    if (section_takes_label(section))
         say("[%s] or [%s.LABEL]", section->name, section->name);
     else
         say("[%s]", section->name);
@@ -133,7 +133,7 @@ static void print_section_table(const struct section *section)
     say_nothing();
     say("## [%s]", section->name);
     say_nothing();
-    say("%s%s", section->help, section->is_analysis ? " It may have a label." : "");
+    say("%s%s", section->help, section_takes_label(section) ? " It may have a label." : "");
     say_nothing();
     say("| Key | Value | Default | Meaning |");
     say("|---|---|---|---|");
@@ -182,5 +182,5 @@ json_t *describe_section(const struct section *section)
                                               "default", option->fallback, "help", facts.help));
     }
     return json_pack("{s:s, s:s, s:b, s:o}", "name", section->name, "help", section->help,
-                     "labelled", section->is_analysis, "keys", keys);
+                     "labelled", section_takes_label(section), "keys", keys);
 }

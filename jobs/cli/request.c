@@ -37,6 +37,9 @@ static bool take_flag(struct request *request, char ***at, struct error *error)
     request->has[id] = true;
 
     const char *equals = strchr(argument, '=');
+    if (!flag->value && flag->key)
+        request->overrides[request->override_count++] =
+            (struct override){flag->name, flag->key, "true"};
     if (!flag->value)
         return !equals || fail_input(error, "%s takes no value; remove \"%s\"", flag->name, equals);
     const char *value = equals ? equals + 1 : (*at)[1];
@@ -70,8 +73,9 @@ static bool check_usage(const struct request *request, struct error *error)
             return fail_input(error, "%s does not apply to `%s`; see `tracemill %s --help`",
                               flags[id].name, command->name, command->name);
     if (request->operand_count < command->min_operands)
-        return fail_input(error, "`%s` needs a file; write `tracemill %s %s`", command->name,
-                          command->name, command->operands);
+        return fail_input(error, "`%s` needs %s; write `tracemill %s %s`", command->name,
+                          command->min_operands > 1 ? "two files" : "a file", command->name,
+                          command->operands);
     if (request->operand_count > command->max_operands)
         return fail_input(error, "\"%s\" is one argument too many; see `tracemill %s --help`",
                           request->operands[command->max_operands], command->name);

@@ -72,6 +72,23 @@ static void print_capture_plan(const json_t *capture)
                 text_of(capture, "driver"));
 }
 
+void print_export(const char *label, const json_t *export)
+{
+    const json_t *files = json_object_get(export, "files");
+    const json_t *samples = json_object_get(export, "samples");
+    char size[128] = "";
+    if (json_object_get(export, "bytes"))
+        text_append(size, sizeof size, "%s traces of %s samples, %s, %s",
+                    grouped(count_of(export, "traces_written")).text,
+                    grouped((uint64_t)(json_integer_value(json_array_get(samples, 1)) -
+                                       json_integer_value(json_array_get(samples, 0))))
+                        .text,
+                    text_of(export, "dtype"), format_size(count_of(export, "bytes")).text);
+    for (size_t i = 0; i < json_array_size(files); i++)
+        say_row(i ? "" : label, "%s%s%s", json_string_value(json_array_get(files, i)),
+                *size && !i ? ": " : "", i ? "" : size);
+}
+
 void print_plan(const struct job *job, const json_t *document)
 {
     const json_t *input = json_object_get(document, "input");
@@ -82,8 +99,8 @@ void print_plan(const struct job *job, const json_t *document)
         print_input(input);
         print_selection(input, "traces", "traces_stored");
         print_selection(input, "samples", "samples_stored");
-    } else if (job->analysis_count) {
-        say_row("input", "%s: not checked, since a part of it has yet to be captured",
+    } else if (job->input.path) {
+        say_row("input", "%s: not checked, since a part of it has yet to be written",
                 job->input.path);
     }
     for (size_t i = 0; i < job->analysis_count; i++) {
@@ -92,8 +109,14 @@ void print_plan(const struct job *job, const json_t *document)
             text_of(json_object_get(json_object_get(document, "job"), name), "model");
         say_row(i ? "" : "analyses", "[%s]%s%s", name, *model ? " with the model " : "", model);
     }
-    if (json_is_object(input))
-        print_pass(json_object_get(document, "plan"));
+    for (size_t i = 0; i < job->export_count; i++)
+        print_export("export",
+                     json_object_get(json_object_get(document, "exports"), job->exports[i].name));
+    const json_t *plan = json_object_get(document, "plan");
+    if (json_is_object(input) && job->analysis_count)
+        print_pass(plan);
+    else if (json_is_object(input))
+        say_row("passes", "%s over the data", grouped(count_of(plan, "passes")).text);
     say_row("output", "%s", job->output);
 }
 
@@ -141,10 +164,13 @@ void print_result(const struct job *job, const json_t *document)
     say_row("job", "%s", job->name);
     if (job->has_capture)
         print_capture(json_object_get(document, "capture"));
-    if (job->analysis_count) {
+    if (job->input.path)
         print_input(json_object_get(document, "input"));
+    if (job->analysis_count)
         print_backend(json_object_get(document, "plan"));
-    }
+    for (size_t i = 0; i < job->export_count; i++)
+        print_export("export",
+                     json_object_get(json_object_get(document, "results"), job->exports[i].name));
     for (size_t i = 0; i < job->analysis_count; i++)
         print_analysis(&job->analyses[i], json_object_get(json_object_get(document, "results"),
                                                           job->analyses[i].name));

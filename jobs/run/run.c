@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "pass/study.h"
+#include "run/exports.h"
 #include "run/output.h"
 #include "run/preview.h"
 #include "spec/paths.h"
@@ -18,7 +19,8 @@ struct run {
     uint64_t traces_stored; /* in the capture's store, before the run */
     struct input input;
     struct study
-        *study; /* NULL without analyses, or while an earlier job has yet to make a field */
+        *study;      /* NULL without analyses, or while an earlier job has yet to make a field */
+    json_t *exports; /* their plans; NULL while the input is not open */
     struct warnings warnings;
 };
 
@@ -48,6 +50,8 @@ static void close_study(struct run *run)
     if (run->study)
         study_close(run->study);
     run->study = NULL;
+    json_decref(run->exports);
+    run->exports = NULL;
     input_close(&run->input);
     warnings_free(&run->warnings);
 }
@@ -59,8 +63,10 @@ static bool open_study(struct run *run, const struct capture_config *pending, st
     if (pending ? !preview_input(&run->input, config, pending, &run->warnings, error)
                 : !input_open(&run->input, config, &run->warnings, error))
         return false;
-    run->study = study_open(&run->config, &run->input, &run->warnings, error);
-    return run->study != NULL;
+    run->exports = exports_plan(run->job, &run->input, &run->warnings, error);
+    if (run->exports && run->job->analysis_count)
+        run->study = study_open(&run->config, &run->input, &run->warnings, error);
+    return run->exports && (run->study || !run->job->analysis_count);
 }
 
 static bool has_work_left(const struct capture_config *capture)
@@ -78,6 +84,9 @@ static bool prepare_study(struct run *run, struct job *const *earlier, size_t ea
     for (size_t i = 0; i <= earlier_count; i++) {
         const struct job *other = i < earlier_count ? earlier[i] : job;
         const struct capture_config *capture = &other->capture;
+        for (size_t j = 0; other != job && j < other->export_count; j++)
+            if (job_key_reading(job, other->exports[j].path))
+                return true;
         if (!other->has_capture)
             continue;
         if (source_reads_file(".", job->input.path, capture->path) &&
@@ -110,7 +119,7 @@ struct run *run_prepare(const struct job *job, struct job *const *earlier, size_
     for (size_t i = 0; ok && i < earlier_count; i++)
         ok = check_shared_capture(job, earlier[i], error);
     if (ok && (!job->has_capture || capture_check(&job->capture, &run->traces_stored, error)) &&
-        (!job->analysis_count || prepare_study(run, earlier, earlier_count, error)))
+        (!job->input.path || prepare_study(run, earlier, earlier_count, error)))
         return run;
     job_locate_error(job, error);
     run_close(run);
@@ -182,14 +191,28 @@ static json_t *describe_input(const struct input *input)
                      (json_int_t)input->samples.end);
 }
 
+/* Each export is a pass of its own. */
+static void count_export_passes(const struct run *run, json_t *document)
+{
+    if (!run->study)
+        json_object_set_new(document, "plan", json_object());
+    json_t *plan = json_object_get(document, "plan");
+    json_int_t passes = json_integer_value(json_object_get(plan, "passes"));
+    json_object_set_new(plan, "passes", json_integer(passes + (json_int_t)run->job->export_count));
+}
+
 json_t *run_describe(const struct run *run)
 {
     json_t *document = begin_document(run, "ok");
     if (run->job->has_capture)
         json_object_set_new(document, "capture", describe_capture(run));
-    if (run->study) {
+    if (run->exports)
         json_object_set_new(document, "input", describe_input(&run->input));
+    if (run->study)
         json_object_set_new(document, "plan", study_describe_plan(run->study));
+    if (json_object_size(run->exports)) {
+        json_object_set(document, "exports", run->exports);
+        count_export_passes(run, document);
     }
     end_document(run, document);
     return document;
@@ -211,13 +234,30 @@ static bool capture_traces(struct run *run, json_t *result, struct monitor *moni
                         capture->path, (uintmax_t)run->traces_stored, (uintmax_t)capture->traces);
 }
 
+static bool export_traces(struct run *run, json_t *result, struct monitor *monitor,
+                          struct error *error)
+{
+    json_t *written = exports_run(run->job, &run->input, &run->warnings, monitor, error);
+    if (!written)
+        return false;
+    if (!run->study)
+        json_object_set_new(result, "input", describe_input(&run->input));
+    json_object_update(json_object_get(result, "results"), written);
+    json_decref(written);
+    count_export_passes(run, result);
+    return true;
+}
+
 static bool do_work(struct run *run, const char *folder, json_t *result, struct monitor *monitor,
                     struct error *error)
 {
     if (run->job->has_capture && !capture_traces(run, result, monitor, error))
         return false;
-    return !run->job->analysis_count || ((run->study || open_study(run, NULL, error)) &&
-                                         study_run(run->study, folder, result, monitor, error));
+    if (!run->job->input.path)
+        return true;
+    return (run->exports || open_study(run, NULL, error)) &&
+           (!run->study || study_run(run->study, folder, result, monitor, error)) &&
+           (!run->job->export_count || export_traces(run, result, monitor, error));
 }
 
 static void mark_failed(json_t *result, const struct error *error)

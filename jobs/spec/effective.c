@@ -36,11 +36,11 @@ static void visit_settings(const struct settings *settings, setting_visitor *vis
 {
     for (size_t row = 0; row < job_section_count; row++) {
         const struct setting *header = settings_find(settings, job_sections[row].name);
-        if (header && !header->section->is_analysis)
+        if (header && !section_takes_label(header->section))
             visit_section(settings, header, visit, context);
     }
     for (size_t i = 0; i < settings->count; i++)
-        if (!settings->items[i]->option && settings->items[i]->section->is_analysis)
+        if (!settings->items[i]->option && section_takes_label(settings->items[i]->section))
             visit_section(settings, settings->items[i], visit, context);
 }
 

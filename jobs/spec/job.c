@@ -73,6 +73,20 @@ static struct analysis_config *add_analysis(struct job *job, const struct settin
     return analysis;
 }
 
+static struct export_config *add_export(struct job *job, const struct setting *header,
+                                        struct error *error)
+{
+    if (job->export_count == MAX_EXPORTS) {
+        error_set(error, ERROR_INPUT, header->name, "a job can have at most %d exports; split it",
+                  MAX_EXPORTS);
+        return NULL;
+    }
+    struct export_config *export = &job->exports[job->export_count++];
+    *export =
+        (struct export_config){.name = header->name, .traces = RANGE_ALL, .samples = RANGE_ALL};
+    return export;
+}
+
 static bool fill_job(struct job *job, struct error *error)
 {
     job->input = (struct input_config){.traces = RANGE_ALL, .samples = RANGE_ALL};
@@ -83,7 +97,8 @@ static bool fill_job(struct job *job, struct error *error)
             continue;
         void *section_struct = header->section->is_analysis
                                    ? (void *)add_analysis(job, header, error)
-                                   : (char *)job + header->section->offset;
+                               : header->section->is_export ? (void *)add_export(job, header, error)
+                                                            : (char *)job + header->section->offset;
         if (!section_struct || !fill_section(&job->settings, header, section_struct, error))
             return false;
     }
@@ -145,34 +160,53 @@ struct job *job_load(const char *file, const struct override *overrides, size_t 
     return NULL;
 }
 
-static bool check_input_keys_only(const struct job *job, struct error *error)
+static bool applies_to_command(const struct setting *setting, bool converts)
+{
+    const struct option *option = setting->option;
+    if (strcmp(setting->key, "path") == 0)
+        return false;
+    if (strcmp(setting->header->name, "input") == 0)
+        return !option->analysis_only || (converts && option->also_convert);
+    return converts && (strcmp(setting->header->name, "export") == 0 ||
+                        strcmp(setting->name, "job.threads") == 0);
+}
+
+static bool check_keys_apply(const struct job *job, bool converts, struct error *error)
 {
     for (size_t i = 0; i < job->settings.count; i++) {
         const struct setting *setting = job->settings.items[i];
-        if (setting->option &&
-            (strcmp(setting->section->name, "input") != 0 || setting->option->analysis_only ||
-             strcmp(setting->key, "path") == 0))
+        if (setting->option && !applies_to_command(setting, converts))
             return fail_setting(error, setting->name,
                                 "this has no effect here, where only the keys that say how to read "
-                                "the file apply; remove it");
+                                "%sthe file apply; remove it",
+                                converts ? "and write " : "");
     }
     return true;
 }
 
-struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
-                          struct error *error)
+/* `to` is NULL for a command that only reads. */
+struct job *job_for_conversion(const char *from, const char *to, const struct override *overrides,
+                               size_t override_count, struct error *error)
 {
     struct job *job = create_job(NULL, error);
     if (!job)
         return NULL;
     if (apply_overrides(job, overrides, override_count, error)) {
-        if (check_input_keys_only(job, error) &&
-            settings_default(&job->settings, "input", "path", path, error) && fill_job(job, error))
+        if (check_keys_apply(job, to != NULL, error) &&
+            settings_default(&job->settings, "input", "path", from, error) &&
+            (!to || settings_default(&job->settings, "export", "path", to, error)) &&
+            fill_job(job, error) && check_exports(job, error))
             return job;
         job_locate_error(job, error);
     }
     job_free(job);
     return NULL;
+}
+
+struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
+                          struct error *error)
+{
+    return job_for_conversion(path, NULL, overrides, override_count, error);
 }
 
 void job_free(struct job *job)
@@ -189,6 +223,9 @@ void job_free(struct job *job)
 
 const char *job_key_using(const struct job *job, const char *file)
 {
+    for (size_t i = 0; i < job->export_count; i++)
+        if (is_same_place(job->exports[i].path, file))
+            return "export.path";
     bool captures = job->has_capture && is_same_place(job->capture.path, file);
     return captures ? "capture.path" : job_key_reading(job, file);
 }

@@ -4,9 +4,10 @@
 
 #include "capture.h"
 #include "spec/settings.h"
-#include "traces/input.h"
+#include "traces/export/export.h"
 
 #define MAX_ANALYSES 256
+#define MAX_EXPORTS 64
 
 enum {
     BACKEND_AUTO,
@@ -28,9 +29,11 @@ struct job {
 
     bool has_capture;
     struct capture_config capture;
-    struct input_config input; /* its path is NULL in a job without analyses */
+    struct input_config input; /* its path is NULL in a job that only captures */
     struct analysis_config *analyses;
     size_t analysis_count;
+    struct export_config exports[MAX_EXPORTS];
+    size_t export_count;
 };
 
 /* Errors come with their place. */
@@ -39,11 +42,14 @@ struct job *job_load(const char *file, const struct override *overrides, size_t 
 /* For commands that take a trace file, and [input] keys to go with it. */
 struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
                           struct error *error);
+/* For `convert`, which also takes [export] keys and job.threads. */
+struct job *job_for_conversion(const char *from, const char *to, const struct override *overrides,
+                               size_t override_count, struct error *error);
 void job_free(struct job *job);
 
 /* The key by which the job reads `file`, as "input.plaintext"; NULL if there is none. */
 const char *job_key_reading(const struct job *job, const char *file);
-/* The same, for reading or capturing. */
+/* The same, for reading, capturing or exporting. */
 const char *job_key_using(const struct job *job, const char *file);
 
 /* Puts before the message where error->setting was given, as "job.ini:7: input.samples". */

@@ -27,8 +27,9 @@ static bool is_word(const char *text, const char *punctuation, size_t most)
 
 static bool check_label(const struct section *section, const char *label, struct error *error)
 {
-    if (!section->is_analysis)
-        return fail_input(error, "only an analysis can have a label; write [%s]", section->name);
+    if (!section_takes_label(section))
+        return fail_input(error, "only an analysis or an export can have a label; write [%s]",
+                          section->name);
     return is_word(label, "_-", MAX_LABEL_LENGTH) ||
            fail_input(error,
                       "\"%.60s\" cannot be a label, which names a file; use 1 to %d letters, "

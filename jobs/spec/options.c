@@ -13,6 +13,7 @@
 #define CAPTURE(member) .offset = offsetof(struct capture_config, member)
 #define INPUT(member) .offset = offsetof(struct input_config, member)
 #define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
+#define EXPORT(member) .offset = offsetof(struct export_config, member)
 #define OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
 
 const char *const backend_names[] = {"auto", "opencl", "avx512", "avx2", "scalar", NULL};
@@ -116,8 +117,8 @@ static const struct option input_options[] = {
      .help = "What the device did. Where a file knows only input and output, this says which is "
              "the plaintext."},
     {.name = "where", .type = &type_condition, INPUT(where), .unset = "every trace",
-     .analysis_only = true,
-     .help = "Selects traces by their fields, for every analysis."},
+     .analysis_only = true, .also_convert = true,
+     .help = "Selects traces by their fields, for every analysis and export."},
     {.name = "nonfinite", .type = &type_choice, INPUT(nonfinite), .choices = nonfinite_choices,
      .fallback = "drop-column", .analysis_only = true,
      .help = "What to do about a NaN or an infinity among the samples."},
@@ -153,6 +154,26 @@ static const struct option cpa_options[] = {
     WHERE_OPTION,
 };
 
+static const struct option export_options[] = {
+    {.name = "path", .type = &type_path, EXPORT(path), .unset = "none: it is required",
+     .help = "The file to write. Its extension chooses the format: .h5, .hdf5 or .ets for a store, "
+             ".npz, .npy for a set of files, .trs or .csv."},
+    {.name = "traces", .type = &type_range, EXPORT(traces), .unset = "the input's",
+     .help = "The traces to write, counted as they are stored."},
+    {.name = "samples", .type = &type_range, EXPORT(samples), .unset = "the input's",
+     .help = "The samples to write, counted from the start of the stored trace."},
+    {.name = "where", .type = &type_condition, EXPORT(where), .unset = "every trace",
+     .help = "Selects among the input's traces, for this export alone."},
+    {.name = "compression", .type = &type_choice, EXPORT(compression), .choices = compression_names,
+     .min = EXPORT_UNCOMPRESSED, .unset = "deflate for .npz, else none",
+     .help = "An .npz can have deflate, and a store either kind."},
+    {.name = "raw", .type = &type_flag, EXPORT(raw), .unset = "false",
+     .help = "Writes the stored integers rather than the values that they stand for."},
+    {.name = "overwrite", .type = &type_flag, EXPORT(overwrite), .unset = "false",
+     .help = "Replaces a file that has the name already. Otherwise that is kept, as "
+             "NAME.earlier-1.npz and so on."},
+};
+
 const struct section job_sections[] = {
     {.name = "job", OPTIONS(job_options),
      .help = "The job's name, where its results go, and what it may use of the machine."},
@@ -164,6 +185,8 @@ const struct section job_sections[] = {
      .help = "The mean, standard deviation, minimum and maximum of each sample."},
     {.name = "cpa", OPTIONS(cpa_options), .is_analysis = true, .kind = ANALYSIS_CPA,
      .help = "Correlation power analysis: recovers an AES key byte by byte."},
+    {.name = "export", OPTIONS(export_options), .is_export = true,
+     .help = "Writes the input's traces and fields to another file."},
 };
 /* clang-format on */
 

@@ -37,6 +37,7 @@ struct option {
     enum key_suffix suffix;
     bool allows_auto;   /* which is stored as 0 */
     bool analysis_only; /* an [input] key that means nothing to `info` and `verify` */
+    bool also_convert;  /* though it does to `convert` */
     const char *help;
 };
 
@@ -45,10 +46,16 @@ struct section {
     const char *help;
     const struct option *options;
     size_t option_count;
+    bool is_export;   /* may have a label, and fills a struct export_config */
     bool is_analysis; /* may have a label, and fills a struct analysis_config of this kind */
     enum analysis_kind kind;
     size_t offset; /* of any other section's struct, in struct job */
 };
+
+static inline bool section_takes_label(const struct section *section)
+{
+    return section->is_analysis || section->is_export;
+}
 
 extern const struct section job_sections[];
 extern const size_t job_section_count;

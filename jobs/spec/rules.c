@@ -7,10 +7,11 @@
 
 static bool choose_input(struct job *job, struct error *error)
 {
-    if (job->analysis_count == 0) {
+    if (job->analysis_count + job->export_count == 0) {
         if (settings_find(&job->settings, "input"))
-            return fail_setting(error, "input",
-                                "no analysis uses it; add a section such as [stats] or [cpa]");
+            return fail_setting(
+                error, "input",
+                "no analysis uses it; add a section such as [stats], [cpa] or [export]");
         return job->has_capture ||
                fail_input(error, "the job asks for nothing; add [capture], or [input] and an "
                                  "analysis such as [cpa] (see `tracemill help jobs`)");
@@ -19,9 +20,37 @@ static bool choose_input(struct job *job, struct error *error)
         job->input.path = job->capture.path;
     bool has_section = settings_find(&job->settings, "input") != NULL;
     return job->input.path ||
-           fail_setting(error, has_section ? "input" : job->analyses[0].name,
-                        "there are no traces to analyse; give path = FILE under [input], or add a "
-                        "[capture] section");
+           fail_setting(error,
+                        has_section           ? "input"
+                        : job->analysis_count ? job->analyses[0].name
+                                              : job->exports[0].name,
+                        "there are no traces to %s; give path = FILE under [input], or add a "
+                        "[capture] section",
+                        job->analysis_count ? "analyse" : "export");
+}
+
+static bool check_export_path(const struct job *job, size_t index, struct error *error)
+{
+    const struct export_config *export = &job->exports[index];
+    if (!export->path)
+        return fail_setting(error, export->name, "it names no file; add path = FILE");
+    char setting[sizeof error->setting] = "";
+    text_append(setting, sizeof setting, "%s.path", export->name);
+    if (job->has_capture && is_same_place(job->capture.path, export->path))
+        return fail_setting(error, setting, "%s is the capture; choose another name", export->path);
+    return true;
+}
+
+bool check_exports(const struct job *job, struct error *error)
+{
+    const struct setting *nonfinite = settings_find(&job->settings, "input.nonfinite");
+    if (job->export_count && !job->analysis_count && nonfinite && nonfinite->origin)
+        return fail_setting(error, nonfinite->name,
+                            "this has no effect on an export, which keeps every value; remove it");
+    for (size_t i = 0; i < job->export_count; i++)
+        if (!check_export_path(job, i, error) || !export_check_config(&job->exports[i], error))
+            return false;
+    return true;
 }
 
 static bool check_windows(const struct analysis_config *analysis, struct error *error)
@@ -85,7 +114,7 @@ bool apply_rules(struct job *job, struct error *error)
             !(check_windows(analysis, error) && imply_direction(job, analysis, error)))
             return false;
     }
-    return choose_input(job, error) && check_backend(job, error);
+    return choose_input(job, error) && check_backend(job, error) && check_exports(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

@@ -125,9 +125,9 @@ static bool refuse_repeat(const struct setting *first, struct error *error)
     if (first->option)
         return fail_input(error, "%s is already set on line %s; keep one of the two", first->name,
                           line);
-    if (first->section->is_analysis)
+    if (section_takes_label(first->section))
         return fail_input(error,
-                          "[%s] is already on line %s; for a second analysis, give this one a "
+                          "[%s] is already on line %s; for a second one, give this one a "
                           "label of its own, as [%s.second]",
                           first->name, line, first->section->name);
     return fail_input(error, "[%s] is already on line %s; join the two", first->name, line);
@@ -166,7 +166,8 @@ static char *find_key_dot(char *name)
     char *first = strchr(name, '.');
     char *second = first ? strchr(first + 1, '.') : NULL;
     const struct section *section = section_find(name);
-    bool labelled = second && section && section->is_analysis && !isdigit((unsigned char)second[1]);
+    bool labelled =
+        second && section && section_takes_label(section) && !isdigit((unsigned char)second[1]);
     return labelled ? second : first;
 }
 

@@ -6,6 +6,12 @@
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
+static inline void store_little_endian(uint8_t *bytes, uint64_t value, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
 /* Equally long runs of bytes at equal distances in a file. */
 struct runs {
     uint64_t offset, stride, count;

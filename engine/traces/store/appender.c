@@ -216,7 +216,8 @@ bool appender_advance(struct appender *appender, uint64_t count, struct error *e
 {
     appender->count += count;
     return appender_room(appender) > 0 ||
-           (write_band(appender, error) && staged_write_behind(appender->staged, error));
+           (write_band(appender, error) &&
+            start_writeback(appender->staged->descriptor, appender->staged->path, error));
 }
 
 static bool journal_rows_from(struct appender *appender, uint64_t first, struct error *error)

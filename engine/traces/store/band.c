@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "kernels.h"
 
@@ -13,6 +12,11 @@
 #define MIN_CHUNK_ROW_BYTES 128
 /* So few rows stay in the cache while they are dealt out to the chunks. */
 #define ROWS_PER_SWEEP 16
+
+struct sealer {
+    struct buffer planes;
+    struct deflater deflater;
+};
 
 struct chunk_shape choose_chunk_shape(const struct store_layout *layout)
 {
@@ -53,17 +57,36 @@ bool band_init(struct band *band, enum value_type type, uint64_t columns, struct
     return band->checksums && band->packed_sizes &&
            buffer_reserve(&band->chunks, count * band->chunk_bytes, error) &&
            (compression == COMPRESSION_NONE ||
-            buffer_reserve(&band->packed, count * compressBound(band->chunk_bytes), error));
+            buffer_reserve(&band->packed, count * deflate_bound(band->chunk_bytes), error));
+}
+
+static void free_sealers(struct band *band)
+{
+    for (size_t i = 0; i < band->sealer_count; i++) {
+        buffer_free(&band->sealers[i].planes);
+        deflater_free(&band->sealers[i].deflater);
+    }
+    free(band->sealers);
 }
 
 void band_free(struct band *band)
 {
     buffer_free(&band->chunks);
     buffer_free(&band->packed);
-    buffer_free(&band->shuffled);
+    free_sealers(band);
     free(band->checksums);
     free(band->packed_sizes);
     *band = (struct band){0};
+}
+
+size_t band_bytes(const struct band *band)
+{
+    return band->chunks.size + band->packed.size;
+}
+
+size_t band_thread_bytes(const struct band *band)
+{
+    return band->compression == COMPRESSION_NONE ? 0 : DEFLATER_BYTES + 2 * MIN_CHUNK_BYTES;
 }
 
 static size_t chunk_row_bytes(const struct band *band)
@@ -82,18 +105,32 @@ static struct range share_of(const struct band *band, size_t chunk)
     return range_piece((struct range){0, band->row_bytes}, chunk_row_bytes(band), chunk);
 }
 
-void band_put(struct band *band, struct range rows, const void *values)
+void *band_place(const struct band *band, uint64_t row, uint64_t column)
 {
+    return row_in_chunk(band, column / band->shape.columns, row) +
+           column % band->shape.columns * band->value_size;
+}
+
+void band_put_part(struct band *band, struct range rows, struct range columns, const void *values)
+{
+    size_t stride = range_length(columns) * band->value_size;
     for (uint64_t i = 0; i < range_piece_count(rows, ROWS_PER_SWEEP); i++) {
         struct range sweep = range_piece(rows, ROWS_PER_SWEEP, i);
-        for (size_t chunk = 0; chunk < band->chunk_count; chunk++) {
-            struct range share = share_of(band, chunk);
-            for (uint64_t row = sweep.begin; row < sweep.end; row++)
-                memcpy(row_in_chunk(band, chunk, row),
-                       (const char *)values + (row - rows.begin) * band->row_bytes + share.begin,
-                       range_length(share));
+        for (uint64_t j = 0; j < range_piece_count(columns, band->shape.columns); j++) {
+            struct range share = range_piece(columns, band->shape.columns, j);
+            char *to = band_place(band, sweep.begin, share.begin);
+            const char *from = (const char *)values + (sweep.begin - rows.begin) * stride +
+                               (share.begin - columns.begin) * band->value_size;
+            for (uint64_t row = 0; row < range_length(sweep); row++)
+                memcpy(to + row * chunk_row_bytes(band), from + row * stride,
+                       range_length(share) * band->value_size);
         }
     }
+}
+
+void band_put(struct band *band, struct range rows, const void *values)
+{
+    band_put_part(band, rows, (struct range){0, band->row_bytes / band->value_size}, values);
 }
 
 void band_get(const struct band *band, struct range rows, void *out, size_t stride)
@@ -117,7 +154,7 @@ static void shuffle(const uint8_t *restrict values, uint8_t *restrict planes, si
 
 static uint8_t *packed_chunk(const struct band *band, size_t index)
 {
-    return (uint8_t *)band->packed.data + index * compressBound(band->chunk_bytes);
+    return (uint8_t *)band->packed.data + index * deflate_bound(band->chunk_bytes);
 }
 
 static bool seal_chunk(void *context, size_t index, unsigned worker, struct error *error)
@@ -127,16 +164,16 @@ static bool seal_chunk(void *context, size_t index, unsigned worker, struct erro
     band->checksums[index] = kernels_best()->crc32c(0, bytes, band->chunk_bytes);
     if (band->compression == COMPRESSION_NONE)
         return true;
+    struct sealer *sealer = &band->sealers[worker];
     if (band->compression == COMPRESSION_SHUFFLE_DEFLATE) {
-        uint8_t *planes = (uint8_t *)band->shuffled.data + worker * band->chunk_bytes;
-        shuffle(bytes, planes, band->chunk_bytes / band->value_size, band->value_size);
-        bytes = planes;
+        if (!buffer_reserve(&sealer->planes, band->chunk_bytes, error))
+            return false;
+        shuffle(bytes, sealer->planes.data, band->chunk_bytes / band->value_size, band->value_size);
+        bytes = sealer->planes.data;
     }
-    uLongf size = compressBound(band->chunk_bytes);
-    int status =
-        compress2(packed_chunk(band, index), &size, bytes, band->chunk_bytes, DEFLATE_LEVEL);
-    band->packed_sizes[index] = size;
-    return status == Z_OK || fail_run(error, "cannot compress a chunk: %s", zError(status));
+    band->packed_sizes[index] = deflate_bytes(&sealer->deflater, DEFLATE_ZLIB, bytes,
+                                              band->chunk_bytes, packed_chunk(band, index), error);
+    return band->packed_sizes[index] > 0;
 }
 
 bool band_seal(struct band *band, uint64_t rows, struct pool *pool, struct error *error)
@@ -144,10 +181,12 @@ bool band_seal(struct band *band, uint64_t rows, struct pool *pool, struct error
     for (size_t chunk = 0; chunk < band->chunk_count; chunk++)
         memset(row_in_chunk(band, chunk, rows), 0,
                (band->shape.rows - rows) * chunk_row_bytes(band));
-    size_t workers = band->chunk_count > 1 ? pool_size(pool) : 1;
-    return (band->compression != COMPRESSION_SHUFFLE_DEFLATE ||
-            buffer_reserve(&band->shuffled, workers * band->chunk_bytes, error)) &&
-           pool_run(pool, band->chunk_count, seal_chunk, band, error);
+    if (band->sealer_count < pool_size(pool)) {
+        free_sealers(band);
+        band->sealers = allocate(pool_size(pool), sizeof *band->sealers, error);
+        band->sealer_count = band->sealers ? pool_size(pool) : 0;
+    }
+    return band->sealers && pool_run(pool, band->chunk_count, seal_chunk, band, error);
 }
 
 const void *band_stored_chunk(const struct band *band, size_t index, size_t *size)

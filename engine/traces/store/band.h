@@ -1,7 +1,7 @@
 /* The rows that a writer is collecting for one array, already cut into their chunks. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/deflater.h"
 #include "traces/store/writer.h"
 
 /* Noise does not compress, so the higher levels cost much time and gain little. */
@@ -18,7 +18,9 @@ struct band {
     struct chunk_shape shape;
     enum compression compression;
     size_t value_size, row_bytes, chunk_bytes, chunk_count;
-    struct buffer chunks, packed, shuffled;
+    struct buffer chunks, packed;
+    struct sealer *sealers; /* one for each thread */
+    size_t sealer_count;
     uint32_t *checksums;
     size_t *packed_sizes;
 };
@@ -26,9 +28,14 @@ struct band {
 bool band_init(struct band *band, enum value_type type, uint64_t columns, struct chunk_shape shape,
                enum compression compression, struct error *error);
 void band_free(struct band *band);
+/* The memory that it takes, and that sealing adds for each thread. */
+size_t band_bytes(const struct band *band);
+size_t band_thread_bytes(const struct band *band);
 
 /* `rows` count from the start of the band. In `out`, rows are `stride` bytes apart. */
 void band_put(struct band *band, struct range rows, const void *values);
+void band_put_part(struct band *band, struct range rows, struct range columns, const void *values);
+void *band_place(const struct band *band, uint64_t row, uint64_t column);
 void band_get(const struct band *band, struct range rows, void *out, size_t stride);
 
 /* Zeroes all but the first `rows`, then checksums and compresses the chunks. */

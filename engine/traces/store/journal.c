@@ -49,7 +49,7 @@ static char *journal_path(const char *store_path, struct error *error)
         error_set_errno(error, ERROR_INPUT, "%s: cannot follow the path", store_path);
         return NULL;
     }
-    char *path = text_format(error, "%s.journal", real);
+    char *path = text_format(error, "%s" JOURNAL_SUFFIX, real);
     free(real);
     return path;
 }

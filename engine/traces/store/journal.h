@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "traces/store/staged_file.h"
 
+#define JOURNAL_SUFFIX ".journal"
+
 /* Random, and new with every commit that changes the HDF5 file. The store has it at a fixed
  * address, which ties a journal to one state of one store even when HDF5 cannot open that. */
 struct stamp {

@@ -7,11 +7,11 @@
 
 #include "base/text.h"
 #include "traces/hdf5/number_type.h"
-#include "traces/store/band.h"
 #include "traces/store/journal.h"
 
 #define FORMAT_ATTRIBUTE "tracemill_format"
 #define PROVENANCE_ATTRIBUTE "provenance"
+#define FLOAT_BITS_ATTRIBUTE "float_bits"
 #define COMMIT_DATASET OWN_GROUP "/commit"
 #define CHECKSUMS_PER_CHUNK 256
 #define MAX_CHUNKS ((uint64_t)1 << 28) /* 64 TiB of traces */
@@ -85,25 +85,39 @@ static bool create_empty_dataset(hid_t file, const char *name, hid_t type, int r
     return ok;
 }
 
-/* Without a name it is the traces. A field of one value per trace has one dimension. */
-static bool create_array(hid_t file, const struct store_field *array, struct chunk_shape chunk,
-                         enum compression compression)
+/* With its checksums. A field of one value per trace has one dimension. */
+static bool create_array(hid_t file, const char *prefix, const struct store_field *array,
+                         struct chunk_shape chunk, enum compression compression)
 {
     struct error ignored;
-    char *checksums = text_format(&ignored, CHECKSUMS_GROUP "%s%s",
-                                  array->name ? FIELDS_GROUP "/" : TRACES_DATASET,
-                                  array->name ? array->name : "");
+    char *checksums = text_format(&ignored, CHECKSUMS_GROUP "%s%s", prefix, array->name);
     uint64_t across = divide_up(array->width, chunk.columns);
     uint64_t part = min_u64(across, CHECKSUMS_PER_CHUNK);
     bool ok = checksums &&
               create_empty_dataset(
                   file, checksums + strlen(CHECKSUMS_GROUP), number_type_in_memory(array->type),
-                  array->name && array->width == 1 ? 1 : 2, array->width, chunk, compression) &&
+                  *prefix && array->width == 1 ? 1 : 2, array->width, chunk, compression) &&
               create_empty_dataset(file, checksums, H5T_NATIVE_UINT32, 2, across,
                                    (struct chunk_shape){CHECKSUMS_PER_CHUNK / part, part},
                                    COMPRESSION_NONE);
     free(checksums);
     return ok;
+}
+
+bool schema_create_negative_zeros(hid_t file, uint64_t columns, struct chunk_shape chunk)
+{
+    struct store_field bits = {NEGATIVE_ZEROS_DATASET, VALUE_U8, columns};
+    return create_group(file, CHECKSUMS_GROUP OWN_GROUP) &&
+           create_array(file, "", &bits, chunk, COMPRESSION_DEFLATE);
+}
+
+bool schema_write_scale(hid_t file, const struct store_layout *layout)
+{
+    int bits = 8 * (int)value_size(layout->float_type);
+    return write_attribute(file, TRACES_DATASET, "scale", H5T_NATIVE_DOUBLE, &layout->scale) &&
+           write_attribute(file, TRACES_DATASET, "offset", H5T_NATIVE_DOUBLE, &layout->offset) &&
+           (!value_is_float(layout->float_type) ||
+            write_attribute(file, TRACES_DATASET, FLOAT_BITS_ATTRIBUTE, H5T_NATIVE_INT, &bits));
 }
 
 static bool create_commit(hid_t file)
@@ -122,18 +136,17 @@ bool schema_create(hid_t file, const char *path, const struct store_layout *layo
                    struct error *error)
 {
     struct chunk_shape chunk = choose_chunk_shape(layout);
-    struct store_field traces = {NULL, layout->type, layout->samples};
+    struct store_field traces = {TRACES_DATASET, layout->type, layout->samples};
     int format = STORE_FORMAT;
     bool ok = write_attribute(file, "/", FORMAT_ATTRIBUTE, H5T_NATIVE_INT, &format) &&
               create_group(file, FIELDS_GROUP) && create_group(file, OWN_GROUP) &&
               create_group(file, CHECKSUMS_GROUP) &&
               create_group(file, CHECKSUMS_GROUP FIELDS_GROUP) && create_commit(file) &&
-              create_array(file, &traces, chunk, layout->compression) &&
-              write_attribute(file, TRACES_DATASET, "scale", H5T_NATIVE_DOUBLE, &layout->scale) &&
-              write_attribute(file, TRACES_DATASET, "offset", H5T_NATIVE_DOUBLE, &layout->offset);
+              create_array(file, "", &traces, chunk, layout->compression) &&
+              schema_write_scale(file, layout);
     for (size_t i = 0; ok && i < layout->field_count; i++) {
         chunk.columns = layout->fields[i].width;
-        ok = create_array(file, &layout->fields[i], chunk, layout->compression);
+        ok = create_array(file, FIELDS_GROUP "/", &layout->fields[i], chunk, layout->compression);
     }
     json_t *provenance = json_pack("{s:[]}", "captures");
     ok = (ok || fail_run(error, "%s: HDF5 cannot lay out the store", path)) &&
@@ -171,13 +184,17 @@ bool schema_check_format(hid_t file, const char *path, struct error *error)
                                                 path, format, STORE_FORMAT);
 }
 
-bool schema_read_scale(hid_t file, const char *path, double *scale, double *offset,
-                       struct error *error)
+bool schema_read_scale(hid_t file, struct trace_set *set, struct error *error)
 {
-    return (read_attribute(file, TRACES_DATASET, "scale", H5T_NATIVE_DOUBLE, scale) &&
-            read_attribute(file, TRACES_DATASET, "offset", H5T_NATIVE_DOUBLE, offset) &&
-            isfinite(*scale) && *scale != 0 && isfinite(*offset)) ||
-           fail_to_read(path, "the scale or offset of " TRACES_DATASET, error);
+    int bits = 0;
+    bool were_floats = H5Aexists_by_name(file, TRACES_DATASET, FLOAT_BITS_ATTRIBUTE, H5P_DEFAULT);
+    return (read_attribute(file, TRACES_DATASET, "scale", H5T_NATIVE_DOUBLE, &set->scale) &&
+            read_attribute(file, TRACES_DATASET, "offset", H5T_NATIVE_DOUBLE, &set->offset) &&
+            isfinite(set->scale) && set->scale != 0 && isfinite(set->offset) &&
+            (!were_floats ||
+             (read_attribute(file, TRACES_DATASET, FLOAT_BITS_ATTRIBUTE, H5T_NATIVE_INT, &bits) &&
+              value_type_find('f', (size_t)bits / 8, &set->float_type)))) ||
+           fail_to_read(set->path, "the float type, scale or offset of " TRACES_DATASET, error);
 }
 
 bool schema_read_commit(hid_t file, const char *path, struct commit *commit, struct error *error)

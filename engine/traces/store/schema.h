@@ -2,12 +2,14 @@
 #pragma once
 
 #include "traces/hdf5/library.h"
-#include "traces/store/writer.h"
+#include "traces/store/band.h"
+#include "traces/trace_set.h"
 
 #define STORE_FORMAT 1
 #define TRACES_DATASET "/traces"
 #define FIELDS_GROUP "/metadata"
 #define OWN_GROUP "/tracemill"
+#define NEGATIVE_ZEROS_DATASET OWN_GROUP "/negative_zeros"
 /* Followed by the name of a dataset: one row per band, and one column per chunk. */
 #define CHECKSUMS_GROUP OWN_GROUP "/checksums"
 
@@ -22,13 +24,15 @@ struct commit {
 
 bool schema_create(hid_t file, const char *path, const struct store_layout *layout,
                    struct error *error);
+bool schema_create_negative_zeros(hid_t file, uint64_t columns, struct chunk_shape chunk);
 
 /* True also for a store of another format. */
 bool schema_is_store(hid_t file);
 bool schema_check_format(hid_t file, const char *path, struct error *error);
 
-bool schema_read_scale(hid_t file, const char *path, double *scale, double *offset,
-                       struct error *error);
+/* The scale, the offset and the float type. */
+bool schema_read_scale(hid_t file, struct trace_set *set, struct error *error);
+bool schema_write_scale(hid_t file, const struct store_layout *layout);
 bool schema_read_commit(hid_t file, const char *path, struct commit *commit, struct error *error);
 bool schema_write_commit(hid_t file, const char *path, struct commit commit, struct error *error);
 /* An object with at least the list "captures". */

@@ -151,6 +151,21 @@ static bool add_arrays(struct listing *listing)
             fail_other_journal_rows(snapshot, error));
 }
 
+/* The checksums tell that there are any, so that the loss of the dataset does not go unnoticed. */
+static bool add_negative_zeros(struct snapshot *snapshot, struct trace_set *set,
+                               struct error *error)
+{
+    if (!value_is_float(set->float_type) || !schema_has_checksums(snapshot->file, OWN_GROUP))
+        return true;
+    size_t journal_offset = 0;
+    struct array *bits = set->negative_zeros =
+        stored_array_open(snapshot, NEGATIVE_ZEROS_DATASET, &journal_offset, error);
+    return bits &&
+           ((bits->type == VALUE_U8 && bits->columns == divide_up(set->traces->columns, 8)) ||
+            fail_input(error, "%s: it does not fit the traces; restore the file from a copy",
+                       bits->name));
+}
+
 static bool add_provenance(const struct snapshot *snapshot, struct trace_set *set,
                            struct error *error)
 {
@@ -169,9 +184,8 @@ struct trace_set *snapshot_trace_set(struct snapshot *snapshot, struct warnings 
 {
     struct trace_set *set = trace_set_create(snapshot->staged->path, "store", error);
     struct listing listing = {snapshot, set, .warnings = warnings, .error = error};
-    if (set && add_arrays(&listing) &&
-        schema_read_scale(snapshot->file, set->path, &set->scale, &set->offset, error) &&
-        add_provenance(snapshot, set, error))
+    if (set && add_arrays(&listing) && schema_read_scale(snapshot->file, set, error) &&
+        add_negative_zeros(snapshot, set, error) && add_provenance(snapshot, set, error))
         return set;
     trace_set_close(set);
     return NULL;

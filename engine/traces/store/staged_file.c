@@ -342,12 +342,3 @@ bool staged_apply(struct staged_file *file, struct error *error)
     file->patches.size = 0;
     return sync_file(file->descriptor, file->path, error);
 }
-
-bool staged_write_behind(struct staged_file *file, struct error *error)
-{
-    /* It waits for the round before, whose errors a later sync would not report again. */
-    return sync_file_range(file->descriptor, 0, 0,
-                           SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) == 0 ||
-           errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP ||
-           fail_to_write(file->path, error);
-}

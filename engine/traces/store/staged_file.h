@@ -49,5 +49,3 @@ bool staged_check(const struct staged_file *file, struct error *error);
 bool staged_prepare(struct staged_file *file, struct error *error);
 /* Writes the patches, syncs and forgets them. */
 bool staged_apply(struct staged_file *file, struct error *error);
-/* Starts writing direct data to the disk, so that the next sync has little to wait for. */
-bool staged_write_behind(struct staged_file *file, struct error *error);

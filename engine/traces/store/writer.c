@@ -20,11 +20,16 @@ struct store_writer {
     bool failed;
 };
 
+bool store_can_name_field(const char *name)
+{
+    return name[0] && strcmp(name, ".") != 0 && !strchr(name, '/');
+}
+
 static bool check_field(const char *path, const struct store_layout *layout, size_t index,
                         struct error *error)
 {
     const struct store_field *field = &layout->fields[index];
-    bool usable = field->name[0] && strcmp(field->name, ".") != 0 && !strchr(field->name, '/');
+    bool usable = store_can_name_field(field->name);
     for (size_t i = 0; i < index; i++)
         usable &= strcmp(layout->fields[i].name, field->name) != 0;
     if (!usable)
@@ -110,6 +115,8 @@ static bool match_layout(struct store_writer *writer, const struct store_layout 
     if (set->scale != layout->scale || set->offset != layout->offset)
         return fail_to_continue(error, set, "its scale and offset are %g and %g, not %g and %g",
                                 set->scale, set->offset, layout->scale, layout->offset);
+    if (value_is_float(set->float_type))
+        return fail_to_continue(error, set, "%s", "it was converted from floats");
     if (appender->lanes[0].band.compression != layout->compression)
         return fail_to_continue(error, set, "%s", "it has another compression");
     for (size_t i = 0; i < layout->field_count; i++) {

@@ -21,6 +21,7 @@ struct store_field {
 
 struct store_layout {
     enum value_type type;
+    enum value_type float_type; /* as in struct trace_set */
     uint64_t samples;
     double scale, offset;
     const struct store_field *fields;
@@ -28,6 +29,8 @@ struct store_layout {
     enum compression compression;
     uint64_t expected_traces; /* only a hint for the chunk shape; 0 if unknown */
 };
+
+bool store_can_name_field(const char *name);
 
 struct store_writer;
 

@@ -154,6 +154,19 @@ size_t npy_header_parse(struct npy_header *header, const uint8_t *bytes, size_t 
     return 0;
 }
 
+/* Pads the dictionary, and puts the magic and the length before it. */
+static size_t frame_text(uint8_t *bytes)
+{
+    char *text = (char *)bytes + VERSION_1_TEXT_OFFSET;
+    size_t used = strlen(text);
+    size_t length = round_up(VERSION_1_TEXT_OFFSET + used + 1, 64) - VERSION_1_TEXT_OFFSET;
+    memset(text + used, ' ', length - used);
+    text[length - 1] = '\n';
+    uint8_t version_and_length[] = {1, 0, (uint8_t)length, (uint8_t)(length >> 8)};
+    memcpy(mempcpy(bytes, NPY_MAGIC, MAGIC_BYTES), version_and_length, sizeof version_and_length);
+    return VERSION_1_TEXT_OFFSET + length;
+}
+
 size_t npy_header_format(const struct npy_header *header, uint8_t bytes[NPY_MAX_HEADER_BYTES])
 {
     char *text = (char *)bytes + VERSION_1_TEXT_OFFSET;
@@ -165,12 +178,12 @@ size_t npy_header_format(const struct npy_header *header, uint8_t bytes[NPY_MAX_
     for (size_t i = 0; i < header->dimensions; i++)
         text_append(text, room, "%" PRIu64 ", ", header->shape[i]);
     text_append(text, room, ")}");
+    return frame_text(bytes);
+}
 
-    size_t used = strlen(text);
-    size_t length = round_up(VERSION_1_TEXT_OFFSET + used + 1, 64) - VERSION_1_TEXT_OFFSET;
-    memset(text + used, ' ', length - used);
-    text[length - 1] = '\n';
-    uint8_t version_and_length[] = {1, 0, (uint8_t)length, (uint8_t)(length >> 8)};
-    memcpy(mempcpy(bytes, NPY_MAGIC, MAGIC_BYTES), version_and_length, sizeof version_and_length);
-    return VERSION_1_TEXT_OFFSET + length;
+size_t npy_text_header_format(size_t characters, uint8_t bytes[NPY_MAX_HEADER_BYTES])
+{
+    snprintf((char *)bytes + VERSION_1_TEXT_OFFSET, NPY_MAX_HEADER_BYTES - VERSION_1_TEXT_OFFSET,
+             "{'descr': '<U%zu', 'fortran_order': False, 'shape': ()}", characters);
+    return frame_text(bytes);
 }

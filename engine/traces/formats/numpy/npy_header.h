@@ -22,3 +22,5 @@ struct npy_header {
 size_t npy_header_parse(struct npy_header *header, const uint8_t *bytes, size_t size,
                         const char *name, struct error *error);
 size_t npy_header_format(const struct npy_header *header, uint8_t bytes[NPY_MAX_HEADER_BYTES]);
+/* For one string, as little-endian code points. */
+size_t npy_text_header_format(size_t characters, uint8_t bytes[NPY_MAX_HEADER_BYTES]);
