@@ -104,6 +104,18 @@ char *path_folder(const char *path, struct error *error)
     return text_format(error, "%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
+const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void path_use_slashes(char *path)
+{
+    while ((path = strchr(path, '\\')))
+        *path = '/';
+}
+
 char *path_join(const char *folder, const char *path, struct error *error)
 {
     if (path[0] == '/' || folder[0] == '\0' || strcmp(folder, ".") == 0)

@@ -26,6 +26,9 @@ bool is_same_file(const char *a, const char *b);
 /* These return memory to free(). An absolute `path` is kept as it is by path_join. */
 char *path_folder(const char *path, struct error *error);
 char *path_join(const char *folder, const char *path, struct error *error);
+const char *path_last_part(const char *path);
+/* For a path that was written on Windows. */
+void path_use_slashes(char *path);
 
 /* Like `mkdir -p`. */
 bool make_folders(const char *path, struct error *error);

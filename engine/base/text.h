@@ -13,6 +13,9 @@ char *text_copy(const char *text, struct error *error);
 /* Adds to the string in a fixed buffer, and cuts it short where it does not fit. */
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
+bool text_starts_with(const char *text, const char *start);
+bool text_ends_with(const char *text, const char *end);
+
 /* `hex` needs 2 * count + 1 characters. */
 void hex_encode(const uint8_t *bytes, size_t count, char *hex);
 /* Reads "2b7e", "0x2B7E", "2b 7e", "2b:7e" or "0x2b, 0x7e". Returns the number of bytes, or 0 if

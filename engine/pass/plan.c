@@ -49,7 +49,8 @@ static uint64_t choose_section(const struct plan *plan, const struct plan_reques
     const uint64_t lanes = lane_count(plan->encoding.type);
     const uint64_t width = common_width(traces, lanes);
     bool whole_blocks = is_column_major(traces) || plan->slice_rows % traces->block_rows == 0;
-    if (width == 0 || width > WIDEST_SECTION || !whole_blocks)
+    bool threads_may_drift = is_column_major(traces) || !traces->sequential;
+    if (width == 0 || width > WIDEST_SECTION || !whole_blocks || !threads_may_drift)
         return 0;
     bool enough = range_piece_count(plan->samples, width) >= 2 * (uint64_t)request->threads;
     return enough || width <= 4 * lanes ? width : 0;

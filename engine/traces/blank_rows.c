@@ -50,7 +50,7 @@ static bool ends_in_zeros(struct array *traces)
     struct error ignored;
     struct range last = {traces->rows - 1, traces->rows};
     struct range first = {0, 1};
-    return traces->rows > 1 && traces->columns >= TELLING_SAMPLES &&
+    return !traces->sequential && traces->rows > 1 && traces->columns >= TELLING_SAMPLES &&
            trim_zero_rows(traces, &last, traces->columns, &ignored) && range_is_empty(last) &&
            trim_zero_rows(traces, &first, TELLING_SAMPLES, &ignored) && !range_is_empty(first);
 }

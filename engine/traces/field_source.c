@@ -23,6 +23,7 @@ enum source_kind {
 struct planned_field {
     struct field_source source;
     enum direction direction;
+    bool allow_external;
     enum source_kind kind;
     struct path_list places; /* the files or the members */
     const char *slice;       /* NULL for all columns */
@@ -185,6 +186,7 @@ struct field_plan *field_plan_create(const struct input_config *config, size_t p
     for (size_t i = 0; i < config->field_count; i++) {
         plan->fields[i].source = config->fields[i];
         plan->fields[i].direction = config->direction;
+        plan->fields[i].allow_external = config->allow_external == FLAG_TRUE;
         if (!plan_field(&plan->fields[i], config->gaps, part_count, warnings, error)) {
             field_plan_free(plan);
             return NULL;
@@ -218,6 +220,7 @@ static struct array *open_file(const struct planned_field *field, size_t index, 
                                 .member = cut_off_member(path),
                                 .setting = field->source.setting,
                                 .direction = field->direction,
+                                .allow_external = field->allow_external,
                                 .is_part = field->places.count > 1};
     const struct format *format = format_of(&location, error);
     struct array *values = format ? format->open_array(&location, error) : NULL;

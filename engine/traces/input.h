@@ -38,6 +38,7 @@ struct input_config {
     char *path;    /* already resolved: a file, a folder, a pattern or a list of them */
     char *dataset; /* NULL: find it */
     enum flag_setting transpose;
+    enum flag_setting allow_external;
     enum gap_policy gaps;
     struct range traces, samples;
     struct field_source *fields;

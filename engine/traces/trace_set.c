@@ -18,6 +18,17 @@ struct trace_set *trace_set_create(const char *path, const char *format, struct 
     return NULL;
 }
 
+struct trace_set *trace_set_around(struct array *traces, const char *path, const char *format,
+                                   struct error *error)
+{
+    struct trace_set *set = traces ? trace_set_create(path, format, error) : NULL;
+    if (set)
+        set->traces = traces;
+    else
+        array_close(traces);
+    return set;
+}
+
 void trace_set_close(struct trace_set *set)
 {
     if (!set)

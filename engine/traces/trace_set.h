@@ -33,6 +33,9 @@ struct trace_set {
 
 /* Without traces or fields, and with a scale of 1. */
 struct trace_set *trace_set_create(const char *path, const char *format, struct error *error);
+/* The same with traces, which it takes over, also on failure. Passes a NULL on. */
+struct trace_set *trace_set_around(struct array *traces, const char *path, const char *format,
+                                   struct error *error);
 void trace_set_close(struct trace_set *set);
 
 /* Takes over `values`, also on failure, and replaces a field of the same name. */

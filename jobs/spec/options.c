@@ -96,6 +96,9 @@ static const struct option input_options[] = {
      .help = "The dataset, variable or column that holds the traces, in a file with several."},
     {.name = "transpose", .type = &type_flag, INPUT(transpose), .unset = "false",
      .help = "Takes each column as a trace, and turns the fields that have a column for each."},
+    {.name = "allow_external", .type = &type_flag, INPUT(allow_external), .unset = "false",
+     .help = "Lets a project's paths and links, and HDF5's links and external data, lead to any "
+             "file. Only for files that you trust."},
     {.name = "gaps", .type = &type_choice, INPUT(gaps), .choices = gap_choices, .unset = "error",
      .help = "What to do where a number is missing among the files of a pattern or a folder."},
     {.name = "traces", .type = &type_range, INPUT(traces), .unset = "all",

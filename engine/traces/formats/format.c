@@ -8,14 +8,14 @@
 #include "base/files.h"
 
 /* The first that recognises a file reads it. */
-static const struct format *const formats[] = {&npy_format, &store_format, &hdf5_format};
+static const struct format *const formats[] = {&npy_format, &npz_format, &store_format,
+                                               &hdf5_format};
 
 static const char *describe_other_file(const struct file_start *file)
 {
     static const struct {
         const char *magic, *description;
     } others[] = {
-        {"PK\3\4", "this is a ZIP archive, such as an .npz, which has to be unpacked first"},
         {"MATLAB", "this is a MATLAB file"},
         {"\x1f\x8b", "this is a gzip file, which has to be unpacked first"},
         {"version https://git-lfs", "this is a Git LFS pointer, whose data `git lfs pull` fetches"},

@@ -10,7 +10,8 @@ struct location {
     const char *setting;               /* the job key that names the member */
     const struct input_config *config; /* the input's keys; NULL for a field's own file */
     enum direction direction;
-    bool is_part; /* one of several that are joined */
+    bool allow_external; /* it may lead to files outside its own folder */
+    bool is_part;        /* one of several that are joined */
 };
 
 /* What a format is shown to recognise a file by. */
@@ -31,7 +32,7 @@ struct format {
     struct array *(*open_array)(const struct location *location, struct error *error);
 };
 
-extern const struct format store_format, hdf5_format, npy_format;
+extern const struct format store_format, hdf5_format, npy_format, npz_format;
 
 /* Goes by the file's content, never its name. */
 const struct format *format_of(const struct location *location, struct error *error);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
 #include "traces/transposed.h"
 
 /* Copying about this much from the page cache costs as much as one more system call. */
@@ -15,11 +14,11 @@
 #define TILE_ROWS 4096
 #define CACHE_LINE 64
 
-bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
-               struct buffer *scratch, const char *name, struct error *error)
+bool read_source_runs(struct source *source, struct runs runs, void *out, size_t out_stride,
+                      struct buffer *scratch, struct error *error)
 {
     if (runs.length == runs.stride && runs.length == out_stride)
-        return read_at(descriptor, out, runs.count * runs.length, runs.offset, name, error);
+        return source_read(source, out, runs.count * runs.length, runs.offset, error);
 
     bool together = runs.stride - runs.length <= LARGEST_GAP && runs.length <= LARGEST_GAP * 4;
     uint64_t step = together ? RUNS_SCRATCH_BYTES / runs.stride : 1;
@@ -28,9 +27,9 @@ bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
     for (uint64_t first = 0; first < runs.count; first += step) {
         uint64_t count = min_u64(step, runs.count - first);
         char *to = (char *)out + first * out_stride;
-        if (!read_at(descriptor, together ? scratch->data : to,
-                     (count - 1) * runs.stride + runs.length, runs.offset + first * runs.stride,
-                     name, error))
+        if (!source_read(source, together ? scratch->data : to,
+                         (count - 1) * runs.stride + runs.length, runs.offset + first * runs.stride,
+                         error))
             return false;
         for (uint64_t i = 0; together && i < count; i++)
             memcpy(to + i * out_stride, (char *)scratch->data + i * runs.stride, runs.length);
@@ -38,13 +37,44 @@ bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
     return true;
 }
 
+bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
+               struct buffer *scratch, const char *name, struct error *error)
+{
+    struct source file = source_borrow(descriptor, name);
+    return read_source_runs(&file, runs, out, out_stride, scratch, error);
+}
+
+static bool read_layout_runs(const struct raw_layout *layout, const struct array *array,
+                             struct runs runs, void *out, size_t out_stride,
+                             struct read_scratch *scratch, struct error *error)
+{
+    return layout->source
+               ? read_source_runs(layout->source, runs, out, out_stride, &scratch->stored, error)
+               : read_runs(layout->descriptor, runs, out, out_stride, &scratch->stored, array->name,
+                           error);
+}
+
+static uint64_t row_stride(const struct raw_layout *layout, const struct array *array)
+{
+    return layout->row_stride ? layout->row_stride : array->columns * value_size(array->type);
+}
+
+static bool fits(const struct raw_layout *layout, const struct array *array, uint64_t held)
+{
+    size_t size = value_size(array->type);
+    return !array->rows || !array->columns ||
+           (array->columns <= held / size &&
+            array->rows - 1 <= (held - array->columns * size) / row_stride(layout, array));
+}
+
 bool raw_prepare(const struct raw_layout *layout, struct array *array, struct error *error)
 {
-    struct stat status;
-    if (fstat(layout->descriptor, &status) != 0)
+    struct stat status = {0};
+    if (!layout->source && fstat(layout->descriptor, &status) != 0)
         return fail_errno(error, ERROR_FAILED, "%s: cannot read", array->name);
-    uint64_t held = range_length((struct range){layout->offset, (uint64_t)status.st_size});
-    if (array->columns && array->rows > held / value_size(array->type) / array->columns)
+    uint64_t end = layout->source ? layout->source->size : (uint64_t)status.st_size;
+    uint64_t held = range_length((struct range){layout->offset, end});
+    if (!fits(layout, array, held))
         return fail_input(error,
                           "%s: %" PRIu64 " x %" PRIu64 " %s values do not fit in the %" PRIu64
                           " bytes that are there, so the file was cut short; copy it again",
@@ -74,8 +104,8 @@ static bool read_fortran_order(const struct raw_layout *layout, const struct arr
                                 .stride = array->rows * size,
                                 .count = tile.columns,
                                 .length = tile.rows * size};
-            if (!read_runs(layout->descriptor, runs, scratch->decoded.data, tile.from_stride,
-                           &scratch->stored, array->name, error))
+            if (!read_layout_runs(layout, array, runs, scratch->decoded.data, tile.from_stride,
+                                  scratch, error))
                 return false;
             tile.to = out + (row - rows.begin) * tile.to_stride + (column - columns.begin) * size;
             transpose_tile(tile, size);
@@ -92,11 +122,10 @@ bool raw_read(const struct raw_layout *layout, const struct array *array, struct
     if (layout->fortran_order)
         return read_fortran_order(layout, array, rows, columns, out, scratch, error);
     size_t size = value_size(array->type);
-    struct runs runs = {.offset =
-                            layout->offset + (rows.begin * array->columns + columns.begin) * size,
-                        .stride = array->columns * size,
+    uint64_t stride = row_stride(layout, array);
+    struct runs runs = {.offset = layout->offset + rows.begin * stride + columns.begin * size,
+                        .stride = stride,
                         .count = range_length(rows),
                         .length = range_length(columns) * size};
-    return read_runs(layout->descriptor, runs, out, runs.length, &scratch->stored, array->name,
-                     error);
+    return read_layout_runs(layout, array, runs, out, runs.length, scratch, error);
 }

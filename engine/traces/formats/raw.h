@@ -3,6 +3,7 @@
 #pragma once
 
 #include "traces/array.h"
+#include "traces/bytes/source.h"
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
@@ -23,11 +24,15 @@ struct runs {
 /* Puts the runs `out_stride` bytes apart, joining reads where that pays. */
 bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
                struct buffer *scratch, const char *name, struct error *error);
+bool read_source_runs(struct source *source, struct runs runs, void *out, size_t out_stride,
+                      struct buffer *scratch, struct error *error);
 
 struct raw_layout {
     int descriptor;
     uint64_t offset;
     bool fortran_order;
+    uint64_t row_stride;   /* in C order, where rows are parts of records; otherwise 0 */
+    struct source *source; /* unless NULL, it is read in place of the descriptor */
 };
 
 /* Checks that the file holds all of `array`, and fills in its blocks and scratch size. */

@@ -20,6 +20,12 @@ bool is_usual_trace_name(const char *name)
     return position_in(names, name);
 }
 
+bool is_usual_metadata_name(const char *name)
+{
+    static const char *const names[] = {"metadata", "values", NULL};
+    return position_in(names, name);
+}
+
 struct usual_field usual_field_for(const char *name, enum direction direction)
 {
     enum {

@@ -4,6 +4,8 @@
 #include "traces/input.h"
 
 bool is_usual_trace_name(const char *name);
+/* Of a group, or an array of records, that holds fields. */
+bool is_usual_metadata_name(const char *name);
 
 struct usual_field {
     const char *field; /* NULL if the name is not a usual one */

@@ -1,16 +1,21 @@
 #include "traces/hdf5/dataset.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "traces/float16.h"
 #include "traces/formats/raw.h"
 #include "traces/hdf5/chunks.h"
+#include "traces/hdf5/external.h"
 #include "traces/hdf5/number_type.h"
 
 /* The library's default chunk cache and conversion buffer. */
 #define LIBRARY_BUFFER_BYTES (2 * MIB)
+#define ELEMENTS_PIECE_BYTES (256 * KIB)
+#define MAX_RECORD_BYTES (64 * MIB)
 
 enum route {
     ROUTE_LIBRARY,
@@ -21,8 +26,10 @@ enum route {
 struct dataset {
     struct array array;
     struct dataset_ids ids;
-    hid_t datatype;
-    struct number_type number;
+    hid_t datatype; /* what the library is asked for */
+    struct element element;
+    size_t record_bytes; /* if it has records or arrays as its elements, which the library reads */
+    char *link;          /* holds the name among the ids */
     enum route route;
     struct raw_layout raw;
     struct chunks chunks;
@@ -34,12 +41,11 @@ static bool read_by_library(const struct dataset *dataset, struct range rows, st
     hsize_t start[] = {rows.begin, columns.begin};
     hsize_t count[] = {range_length(rows), range_length(columns)};
     hdf5_lock();
-    hid_t type =
-        dataset->number.padded ? number_type_in_memory(dataset->array.type) : dataset->datatype;
     hid_t from = H5Dget_space(dataset->ids.dataset);
-    hid_t to = H5Screate_simple(dataset->array.one_dimensional ? 1 : 2, count, NULL);
+    hid_t to = H5Screate_simple(dataset->array.one_dimensional || dataset->record_bytes ? 1 : 2,
+                                count, NULL);
     bool ok = (H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-               H5Dread(dataset->ids.dataset, type, to, from, H5P_DEFAULT, out) >= 0) ||
+               H5Dread(dataset->ids.dataset, dataset->datatype, to, from, H5P_DEFAULT, out) >= 0) ||
               fail_hdf5(error, ERROR_INPUT,
                         "%s: cannot read rows %" PRIu64 ":%" PRIu64 ", so the file may be damaged",
                         dataset->array.name, rows.begin, rows.end);
@@ -47,6 +53,27 @@ static bool read_by_library(const struct dataset *dataset, struct range rows, st
     H5Sclose(from);
     hdf5_unlock();
     return ok;
+}
+
+/* The library gives an element only whole. */
+static bool read_elements(const struct dataset *dataset, struct range rows, struct range columns,
+                          char *out, struct read_scratch *scratch, struct error *error)
+{
+    size_t size = value_size(dataset->array.type);
+    size_t row_bytes = dataset->array.columns * size;
+    uint64_t step = divide_up(ELEMENTS_PIECE_BYTES, row_bytes);
+    if (!buffer_reserve(&scratch->decoded, step * row_bytes, error))
+        return false;
+    for (uint64_t i = 0; i < range_piece_count(rows, step); i++) {
+        struct range piece = range_piece(rows, step, i);
+        const char *values = scratch->decoded.data;
+        if (!read_by_library(dataset, piece, columns, scratch->decoded.data, error))
+            return false;
+        for (uint64_t row = 0; row < range_length(piece); row++)
+            out = mempcpy(out, values + row * row_bytes + columns.begin * size,
+                          range_length(columns) * size);
+    }
+    return true;
 }
 
 static bool fail_unwritten(const struct array *array, struct error *error)
@@ -72,9 +99,11 @@ static bool dataset_read(struct array *array, struct range rows, struct range co
             chunks_read(&dataset->chunks, &dataset->ids, array, rows, columns, out, scratch, error);
     else if (dataset->route == ROUTE_RAW)
         ok = raw_read(&dataset->raw, array, rows, columns, out, scratch, error);
+    else if (dataset->record_bytes)
+        ok = read_elements(dataset, rows, columns, out, scratch, error);
     else
         ok = read_by_library(dataset, rows, columns, out, error);
-    if (ok && dataset->number.swapped && !dataset->number.padded)
+    if (ok && dataset->element.number.swapped && !dataset->element.number.padded)
         swap_byte_order(out, array->type, range_length(rows) * range_length(columns));
     return ok;
 }
@@ -88,6 +117,7 @@ static void dataset_close(struct array *array)
     H5Idec_ref(dataset->ids.file);
     chunk_map_free(&dataset->chunks.map);
     free(dataset->chunks.checksums);
+    free(dataset->link);
     free(array->name);
     free(dataset);
 }
@@ -103,11 +133,56 @@ static int readable_descriptor(hid_t file)
     return plain ? *(int *)handle : -1;
 }
 
-static bool learn_type(struct dataset *dataset, struct error *error)
+/* Rather than behind a link to another file. */
+static bool is_in(hid_t file, hid_t object)
 {
-    dataset->datatype = H5Dget_type(dataset->ids.dataset);
-    const char *other = number_type_of(dataset->datatype, &dataset->number);
-    dataset->array.type = dataset->number.type;
+    char ours[PATH_MAX] = "";
+    char theirs[PATH_MAX] = "";
+    H5Fget_name(file, ours, sizeof ours);
+    H5Fget_name(object, theirs, sizeof theirs);
+    return strcmp(ours, theirs) == 0;
+}
+
+/* As the values lie in the file, unless they have padding to lose. To close. */
+static hid_t type_to_read(hid_t stored, const struct element *element)
+{
+    if (!element->number.padded)
+        return H5Tcopy(stored);
+    hid_t number = number_type_in_memory(element->number.type);
+    hsize_t shape[H5S_MAX_RANK];
+    return element->is_array
+               ? H5Tarray_create2(number, (unsigned)H5Tget_array_dims2(stored, shape), shape)
+               : H5Tcopy(number);
+}
+
+/* Asked for records of one member, the library picks that member out by its name. */
+static hid_t record_of(const char *member, hid_t datatype)
+{
+    hid_t record = H5Tcreate(H5T_COMPOUND, H5Tget_size(datatype));
+    H5Tinsert(record, member, 0, datatype);
+    H5Tclose(datatype);
+    return record;
+}
+
+static bool learn_type(struct dataset *dataset, const char *member, struct error *error)
+{
+    hid_t whole = H5Dget_type(dataset->ids.dataset);
+    int index = member ? H5Tget_member_index(whole, member) : 0;
+    hid_t stored = member ? H5Tget_member_type(whole, (unsigned)index) : H5Tcopy(whole);
+    const char *other = element_of(stored, &dataset->element);
+    dataset->array.type = dataset->element.number.type;
+    dataset->record_bytes = member || dataset->element.is_array ? H5Tget_size(whole) : 0;
+    if (dataset->record_bytes > MAX_RECORD_BYTES || H5Tget_size(stored) > H5Tget_size(whole))
+        other = "records of more than 64 MiB";
+    if (!other)
+        dataset->datatype = type_to_read(stored, &dataset->element);
+    if (!other && member)
+        dataset->datatype = record_of(member, dataset->datatype);
+    H5Tclose(stored);
+    H5Tclose(whole);
+    if (index < 0)
+        return fail_input(error, "%s: there is no dataset or member of that name",
+                          dataset->array.name);
     return !other ||
            fail_input(error, "%s: it holds %s; " VALUE_TYPE_REMEDY, dataset->array.name, other);
 }
@@ -115,8 +190,14 @@ static bool learn_type(struct dataset *dataset, struct error *error)
 static bool learn_shape(struct dataset *dataset, uint64_t rows, struct error *error)
 {
     struct array *array = &dataset->array;
-    uint64_t shape[H5S_MAX_RANK] = {0};
-    if (!array_set_shape(array, (size_t)hdf5_shape(dataset->ids.dataset, shape), shape, error))
+    uint64_t shape[H5S_MAX_RANK + 1] = {0};
+    size_t dimensions = (size_t)hdf5_shape(dataset->ids.dataset, shape);
+    if (dataset->record_bytes && dimensions != 1)
+        return fail_input(error, "%s: its records have %zu dimensions; save one for each trace",
+                          array->name, dimensions);
+    if (dataset->element.is_array)
+        shape[dimensions++] = dataset->element.count;
+    if (!array_set_shape(array, dimensions, shape, error))
         return false;
     if (rows != RANGE_OPEN && rows > shape[0])
         return fail_input(error,
@@ -124,7 +205,9 @@ static bool learn_shape(struct dataset *dataset, uint64_t rows, struct error *er
                           " were stored, so the file is damaged; restore it from a copy",
                           array->name, shape[0], rows);
     array->rows = min_u64(rows, shape[0]);
-    array->scratch_bytes = LIBRARY_BUFFER_BYTES;
+    array->scratch_bytes =
+        LIBRARY_BUFFER_BYTES +
+        (dataset->record_bytes ? ELEMENTS_PIECE_BYTES + 2 * dataset->record_bytes : 0);
     return true;
 }
 
@@ -137,7 +220,7 @@ static bool prepare_contiguous(struct dataset *dataset, struct error *error)
     /* Unlike the addresses that the library gives for chunks, this counts the user block. */
     dataset->raw = (struct raw_layout){.descriptor = dataset->ids.descriptor,
                                        .offset = H5Dget_offset(dataset->ids.dataset)};
-    if (dataset->ids.descriptor < 0 || dataset->number.padded)
+    if (dataset->ids.descriptor < 0 || dataset->element.number.padded || dataset->record_bytes)
         return true;
     dataset->route = ROUTE_RAW;
     return raw_prepare(&dataset->raw, &dataset->array, error);
@@ -147,6 +230,30 @@ static bool fail_damaged_layout(const struct array *array, struct error *error)
 {
     return fail_input(error, "%s: its layout is damaged; restore the file from a copy",
                       array->name);
+}
+
+/* Only to find missing chunks and filters, for which a record counts as a row of bytes. */
+static bool prepare_record_chunks(struct dataset *dataset, hid_t creation, struct error *error)
+{
+    struct array *array = &dataset->array;
+    hsize_t height = 0;
+    if (H5Pget_chunk(creation, 1, &height) != 1 || !height)
+        return fail_damaged_layout(array, error);
+    struct array bytes = {.name = array->name,
+                          .type = VALUE_U8,
+                          .rows = array->rows,
+                          .columns = dataset->record_bytes,
+                          .block_rows = height,
+                          .block_columns = dataset->record_bytes};
+    struct dataset_ids ids = dataset->ids;
+    ids.descriptor = -1;
+    if (!filters_learn(&dataset->chunks.filters, creation, &bytes, error) ||
+        !chunk_map_build(&dataset->chunks.map, &ids, &bytes, error))
+        return false;
+    array->block_rows = height;
+    array->unwritten_rows = bytes.unwritten_rows;
+    array->scratch_bytes += 2 * dataset->chunks.map.chunk_bytes;
+    return true;
 }
 
 static bool prepare_chunks(struct dataset *dataset, hid_t creation, const uint32_t *checksums,
@@ -166,7 +273,7 @@ static bool prepare_chunks(struct dataset *dataset, hid_t creation, const uint32
 
     uint64_t count = chunks->map.count;
     array->index_bytes = count * (sizeof(struct chunk_place) + (checksums ? sizeof *checksums : 0));
-    if (chunks->filters.need_library || dataset->number.padded) {
+    if (chunks->filters.need_library || dataset->element.number.padded) {
         array->scratch_bytes += 2 * chunks->map.chunk_bytes;
         return !checksums || fail_damaged_layout(array, error);
     }
@@ -186,16 +293,15 @@ static bool prepare(struct dataset *dataset, hid_t creation, const struct datase
 {
     struct array *array = &dataset->array;
     /* Before the shape: asking a virtual dataset for that opens its sources. */
-    H5D_layout_t layout = H5Pget_layout(creation);
-    if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0)
-        return fail_input(error,
-                          "%s: this %s, and other files are not followed; name the file that "
-                          "holds the values, or copy them into an ordinary dataset",
-                          array->name,
-                          layout == H5D_VIRTUAL ? "is a virtual dataset"
-                                                : "dataset has external storage");
-    if (!learn_type(dataset, error) || !learn_shape(dataset, options->rows, error))
+    if (!check_external(dataset->ids.dataset, creation, options->allow_external, array->name,
+                        error) ||
+        !learn_type(dataset, options->member, error) || !learn_shape(dataset, options->rows, error))
         return false;
+    if (is_external(creation))
+        return true;
+    H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout == H5D_CHUNKED && dataset->record_bytes && !options->chunk_checksums)
+        return prepare_record_chunks(dataset, creation, error);
     if (layout == H5D_CHUNKED)
         return prepare_chunks(dataset, creation, options->chunk_checksums, error) &&
                (options->rows == RANGE_OPEN || !array->unwritten_rows ||
@@ -220,25 +326,32 @@ struct array *dataset_open(hid_t file, const char *path, const char *name,
         return NULL;
     struct array *array = &dataset->array;
     array->ops = &ops;
-    array->name = text_format(error, "%s:%s%s", path, name[0] == '/' ? "" : "/", name);
+    options = options ? options : &whole;
+    dataset->link = text_format(error, "%s%s", name[0] == '/' ? "" : "/", name);
+    if (dataset->link)
+        array->name =
+            text_format(error, "%s:%s%s%s", path, dataset->link, options->member ? "/" : "",
+                        options->member ? options->member : "");
     dataset->datatype = H5I_INVALID_HID;
     H5Iinc_ref(file);
-    dataset->ids = (struct dataset_ids){.file = file,
-                                        .dataset = hdf5_open_object(file, path, name, error),
-                                        .descriptor = readable_descriptor(file)};
+    hid_t object = hdf5_reach_object(file, path, name, options->allow_external, error);
+    dataset->ids =
+        (struct dataset_ids){.file = file,
+                             .dataset = object,
+                             .descriptor = is_in(file, object) ? readable_descriptor(file) : -1,
+                             .name = dataset->link};
 
     bool ok = array->name && dataset->ids.dataset >= 0 &&
               (H5Iget_type(dataset->ids.dataset) == H5I_DATASET ||
                fail_input(error, "%s: this is a group; name a dataset inside it", array->name));
     if (ok) {
-        dataset->ids.name = array->name + strlen(path) + 1;
         hid_t creation = H5Dget_create_plist(dataset->ids.dataset);
         ok = creation < 0 ? fail_damaged_layout(array, error)
-                          : prepare(dataset, creation, options ? options : &whole, error);
+                          : prepare(dataset, creation, options, error);
         H5Pclose(creation);
     }
     if (ok)
-        return array;
+        return dataset->element.number.is_float16 ? widen_float16(array, error) : array;
     dataset_close(array);
     return NULL;
 }

@@ -11,6 +11,8 @@ struct dataset_options {
     /* NULL, or the CRC32C of each whole decoded chunk, padding included, in row-major order of the
      * chunks. They are copied, and every read checks them. */
     const uint32_t *chunk_checksums;
+    const char *member;  /* of a dataset of records; otherwise NULL */
+    bool allow_external; /* links to other files, external storage and virtual datasets */
 };
 
 /* Opens the one- or two-dimensional numeric dataset `name`. The array keeps its own reference to

@@ -1,16 +1,50 @@
 #include "traces/hdf5/filters.h"
 
+#include <lzf.h>
 #include <string.h>
-#include <zlib.h>
+
+#include "traces/bytes/inflater.h"
+
+#define FILTER_LZF 32000
+
+/* Its third parameter is the size of a chunk, which an earlier filter may have enlarged a little.
+ */
+/* NOLINTBEGIN(readability-non-const-parameter): the library sets the signature. */
+static size_t undo_lzf(unsigned flags, size_t parameter_count, const unsigned parameters[],
+                       size_t size, size_t *room, void **data)
+{
+    if (!(flags & H5Z_FLAG_REVERSE) || parameter_count < 3 || parameters[2] > GIB || !size)
+        return 0;
+    unsigned most = parameters[2] + (unsigned)KIB;
+    void *values = H5allocate_memory(most, true);
+    size_t count = values ? lzf_decompress(*data, (unsigned)size, values, most) : 0;
+    H5free_memory(count ? *data : values);
+    if (count) {
+        *data = values;
+        *room = most;
+    }
+    return count;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+void filters_teach_library(void)
+{
+    static const H5Z_class2_t lzf = {.version = H5Z_CLASS_T_VERS,
+                                     .id = FILTER_LZF,
+                                     .decoder_present = true,
+                                     .name = "lzf",
+                                     .filter = undo_lzf};
+    H5Zregister(&lzf);
+}
 
 static const char *filter_name(H5Z_filter_t id, const char *name_in_file)
 {
     static const struct {
         H5Z_filter_t id;
         const char *name;
-    } known[] = {{4, "szip"},       {305, "LZO"},        {307, "bzip2"}, {32000, "LZF"},
-                 {32001, "Blosc"},  {32004, "LZ4"},      {32013, "ZFP"}, {32008, "bitshuffle"},
-                 {32026, "Blosc2"}, {32015, "Zstandard"}};
+    } known[] = {{4, "szip"},           {305, "LZO"},      {307, "bzip2"},
+                 {32001, "Blosc"},      {32004, "LZ4"},    {32013, "ZFP"},
+                 {32008, "bitshuffle"}, {32026, "Blosc2"}, {32015, "Zstandard"}};
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (known[i].id == id)
             return known[i].name;
@@ -24,7 +58,7 @@ static bool can_undo(const struct filters *filters, H5Z_filter_t id, unsigned pa
         if (filters->in_order_of_writing[i] == id)
             return false;
     }
-    return id == H5Z_FILTER_DEFLATE || id == H5Z_FILTER_FLETCHER32 ||
+    return id == H5Z_FILTER_DEFLATE || id == FILTER_LZF || id == H5Z_FILTER_FLETCHER32 ||
            (id == H5Z_FILTER_SHUFFLE && parameter == filters->value_size);
 }
 
@@ -46,7 +80,7 @@ bool filters_learn(struct filters *filters, hid_t creation, const struct array *
         else
             return fail_input(error,
                               "%s: it is packed with the %s filter (%d), which tracemill does not "
-                              "have; save it again with gzip or without compression",
+                              "have; save it again with gzip, with LZF or without compression",
                               array->name, filter_name(id, name), id);
     }
     unsigned options = 0;
@@ -120,6 +154,17 @@ static void take_spare(struct stored_chunk *chunk)
     chunk->data = filled;
 }
 
+static bool decompress(struct stored_chunk *chunk, H5Z_filter_t id, size_t room)
+{
+    struct flow flow = {chunk->data, chunk->spare, chunk->size, room, false};
+    if (id == FILTER_LZF && chunk->size)
+        chunk->size = lzf_decompress(flow.in, (unsigned)flow.in_size, flow.out, (unsigned)room);
+    else
+        chunk->size = inflate_zlib_stream(&flow) ? room - flow.out_size : 0;
+    take_spare(chunk);
+    return chunk->size;
+}
+
 const void *filters_undo(const struct filters *filters, struct stored_chunk chunk, size_t size,
                          const char **cause)
 {
@@ -131,14 +176,10 @@ const void *filters_undo(const struct filters *filters, struct stored_chunk chun
             *cause = "its Fletcher-32 checksum does not match";
             return NULL;
         }
-        if (id == H5Z_FILTER_DEFLATE) {
-            uLongf inflated = size + FLETCHER_BYTES;
-            if (uncompress(chunk.spare, &inflated, chunk.data, chunk.size) != Z_OK) {
-                *cause = "it does not decompress";
-                return NULL;
-            }
-            chunk.size = inflated;
-            take_spare(&chunk);
+        if ((id == H5Z_FILTER_DEFLATE || id == FILTER_LZF) &&
+            !decompress(&chunk, id, size + FLETCHER_BYTES)) {
+            *cause = "it does not decompress";
+            return NULL;
         }
         if (id == H5Z_FILTER_SHUFFLE && filters->value_size > 1) {
             unshuffle(&chunk, filters->value_size);

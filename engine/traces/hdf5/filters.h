@@ -1,4 +1,4 @@
-/* Undoing HDF5's common filters outside the library: deflate, shuffle and Fletcher-32. */
+/* Undoing HDF5's common filters outside the library: deflate, LZF, shuffle and Fletcher-32. */
 #pragma once
 
 #include "traces/array.h"
@@ -9,9 +9,12 @@
 struct filters {
     bool need_library; /* then the rest is unused */
     unsigned count;
-    H5Z_filter_t in_order_of_writing[3];
+    H5Z_filter_t in_order_of_writing[4];
     size_t value_size;
 };
+
+/* Gives the library h5py's LZF, for the datasets that it reads itself. */
+void filters_teach_library(void);
 
 /* Refuses a filter that the library lacks too. `creation` is the dataset's property list. */
 bool filters_learn(struct filters *filters, hid_t creation, const struct array *array,

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "traces/bytes/source.h"
+#include "traces/hdf5/filters.h"
 
 #define CAUSE_SIZE 512
 
@@ -14,6 +16,7 @@ static void prepare_process(void)
     /* The library's exit handler closes files, and after a failed write that damages them. */
     H5dont_atexit();
     H5PLset_loading_state(0);
+    filters_teach_library();
 }
 
 void hdf5_prepare(void)
@@ -83,15 +86,33 @@ static bool is_missing(void)
 
 hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct error *error)
 {
+    return hdf5_reach_object(file, path, name, false, error);
+}
+
+/* External storage is looked for beside the file, not in the working folder. H5Oopen would ignore
+ * that setting, so a dataset is opened anew. */
+static hid_t open_with(hid_t file, const char *name, hid_t access, bool allow_external)
+{
+    hid_t object = H5Oopen(file, name, access);
+    if (!allow_external || object < 0 || H5Iget_type(object) != H5I_DATASET)
+        return object;
+    H5Oclose(object);
+    H5Pset_efile_prefix(access, "${ORIGIN}");
+    return H5Dopen2(file, name, access);
+}
+
+hid_t hdf5_reach_object(hid_t file, const char *path, const char *name, bool allow_external,
+                        struct error *error)
+{
     char target[CAUSE_SIZE] = "";
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    hid_t object = H5Pset_elink_cb(access, refuse_external_link, target) < 0
-                       ? H5I_INVALID_HID
-                       : H5Oopen(file, name, access);
+    hid_t object = allow_external || H5Pset_elink_cb(access, refuse_external_link, target) >= 0
+                       ? open_with(file, name, access, allow_external)
+                       : H5I_INVALID_HID;
     if (target[0])
         error_set(error, ERROR_INPUT, NULL,
                   "%s: '%s' is a link to %s, and links between files are not followed; name that "
-                  "file instead",
+                  "file instead, or " ALLOW_EXTERNAL_REMEDY,
                   path, name, target);
     else if (object < 0 && is_missing())
         error_set(error, ERROR_INPUT, NULL, "%s: there is no dataset '%s'", path, name);

@@ -17,6 +17,9 @@ void error_set_hdf5(struct error *error, enum error_kind kind, const char *forma
 /* Opens the group or dataset `name`, to close with H5Oclose, and never follows a link out of the
  * file. `path` is for the message. Negative on failure. */
 hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct error *error);
+/* The same, but it does follow such links if that is allowed. */
+hid_t hdf5_reach_object(hid_t file, const char *path, const char *name, bool allow_external,
+                        struct error *error);
 
 /* Fills in as many lengths as the dataset has dimensions, and returns that number. */
 int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK]);

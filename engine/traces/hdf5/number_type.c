@@ -27,14 +27,25 @@ static const char *integer_type_of(hid_t datatype, struct number_type *number)
     return NULL;
 }
 
+/* The library has no name for it. */
+static bool is_float16(hid_t datatype)
+{
+    size_t sign = 0, exponent = 0, exponent_bits = 0, mantissa = 0, mantissa_bits = 0;
+    H5Tget_fields(datatype, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits);
+    return H5Tget_size(datatype) == 2 && sign == 15 && exponent == 10 && exponent_bits == 5 &&
+           mantissa == 0 && mantissa_bits == 10 && H5Tget_ebias(datatype) == 15;
+}
+
 static const char *float_type_of(hid_t datatype, struct number_type *number)
 {
     if (H5Tequal(datatype, H5T_IEEE_F32LE) > 0 || H5Tequal(datatype, H5T_IEEE_F32BE) > 0)
         number->type = VALUE_F32;
     else if (H5Tequal(datatype, H5T_IEEE_F64LE) > 0 || H5Tequal(datatype, H5T_IEEE_F64BE) > 0)
         number->type = VALUE_F64;
+    else if (is_float16(datatype))
+        *number = (struct number_type){VALUE_U16, number->swapped, .is_float16 = true};
     else
-        return H5Tget_size(datatype) == 2 ? "float16 values" : "floats of an unusual format";
+        return "floats of an unusual format";
     return NULL;
 }
 
@@ -75,4 +86,16 @@ const char *number_type_of(hid_t datatype, struct number_type *number)
     default:
         return "references or opaque bytes";
     }
+}
+
+const char *element_of(hid_t datatype, struct element *element)
+{
+    *element = (struct element){.is_array = H5Tget_class(datatype) == H5T_ARRAY, .count = 1};
+    if (!element->is_array)
+        return number_type_of(datatype, &element->number);
+    hid_t base = H5Tget_super(datatype);
+    const char *other = number_type_of(base, &element->number);
+    element->count = H5Tget_size(datatype) / max_u64(H5Tget_size(base), 1);
+    H5Tclose(base);
+    return other;
 }

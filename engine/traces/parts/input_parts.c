@@ -99,6 +99,7 @@ static struct trace_set *open_part(void *context, size_t index, struct warnings 
                                 .setting = "input.dataset",
                                 .config = config,
                                 .direction = config->direction,
+                                .allow_external = config->allow_external == FLAG_TRUE,
                                 .is_part = parts->paths.count > 1};
     struct trace_set *set = NULL;
     if (member && config->dataset)

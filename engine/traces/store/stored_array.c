@@ -136,7 +136,8 @@ static struct array *open_in_file(struct snapshot *snapshot, const char *dataset
                               divide_up(snapshot->traces_from_file, form.chunk[0]), error);
     if (!checksums)
         return NULL;
-    struct dataset_options options = {snapshot->traces_from_file, checksums};
+    struct dataset_options options = {.rows = snapshot->traces_from_file,
+                                      .chunk_checksums = checksums};
     struct array *array = dataset_open(snapshot->file, path, dataset, &options, error);
     free(checksums);
     return array;

@@ -1,16 +1,21 @@
-/* HDF5 files from other tools, eShard's .ets among them. */
+/* HDF5 files from other tools, among them eShard's .ets, ASCAD, lascar and MATLAB 7.3. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "traces/formats/format.h"
-#include "traces/formats/hdf5_fields.h"
+#include "traces/formats/bundle.h"
+#include "traces/formats/hdf5/trace_group.h"
 #include "traces/formats/usual_names.h"
-#include "traces/hdf5/catalogue.h"
-#include "traces/hdf5/dataset.h"
+#include "traces/hdf5/contents.h"
 #include "traces/hdf5/number_type.h"
+#include "traces/transposed.h"
+
+struct hdf5_bundle {
+    struct bundle bundle;
+    hid_t file;
+};
 
 /* The signature is at the start, or behind a user block of 512, 1024, 2048... bytes. */
 static bool recognise(const struct file_start *file)
@@ -43,90 +48,77 @@ static hid_t open_file(const char *path, struct error *error)
     return file;
 }
 
-static bool has_trace_name(const struct entry *entry)
+static bool list(struct bundle *bundle, const char *group, bool deep, struct catalogue *catalogue,
+                 struct error *error)
 {
-    return is_usual_trace_name(entry->last_part) && entry->dimensions != 0;
+    return hdf5_list(((struct hdf5_bundle *)bundle)->file, group, deep,
+                     bundle->location->allow_external, catalogue, error);
 }
 
-static bool could_be_traces(const struct entry *entry)
+/* Negative if there is none. */
+static hid_t peek(const struct hdf5_bundle *hdf5, const char *name)
 {
-    return (entry->dimensions == 2 || entry->dimensions < 0) &&
-           !strstr(entry->name, "/metadata/") &&
-           !usual_field_for(entry->last_part, DIRECTION_UNSET).field;
+    struct error ignored;
+    return hdf5_reach_object(hdf5->file, "", name, hdf5->bundle.location->allow_external, &ignored);
 }
 
-static bool has_trace_name_and_shape(const struct entry *entry)
+static H5I_type_t kind_of(const struct hdf5_bundle *hdf5, const char *name)
 {
-    return has_trace_name(entry) && could_be_traces(entry);
+    hid_t object = peek(hdf5, name);
+    H5I_type_t kind = H5Iget_type(object);
+    H5Oclose(object);
+    return kind;
 }
 
-static bool is_anything(const struct entry *entry)
+static enum matlab_content matlab_content_at(const struct hdf5_bundle *hdf5, const char *name)
 {
-    (void)entry;
-    return true;
+    hid_t object = peek(hdf5, name);
+    enum matlab_content content = matlab_content_of(object);
+    H5Oclose(object);
+    return content;
 }
 
-struct rule {
-    bool with_subgroups;
-    bool (*fits)(const struct entry *entry);
-};
-
-/* Counts the entries that fit the rule, and gives the name of one that is alone in that. */
-static bool apply_rule(hid_t file, struct rule rule, size_t *count, char **name,
-                       struct error *error)
+/* What is no object may be a member of the records of one: "/metadata/key". */
+static struct array *open_dataset(const struct hdf5_bundle *hdf5, const char *name,
+                                  struct dataset_options options, struct error *error)
 {
-    struct catalogue catalogue = {0};
-    bool ok = catalogue_add(&catalogue, file, "", rule.with_subgroups, error);
-    const char *fitting = NULL;
-    for (size_t i = 0; i < catalogue.count; i++) {
-        if (rule.fits(&catalogue.entries[i])) {
-            fitting = catalogue.entries[i].name;
-            ++*count;
-        }
-    }
-    if (ok && *count == 1 && !(catalogue.incomplete && rule.with_subgroups)) {
-        *name = text_copy(fitting, error);
-        ok = *name != NULL;
-    }
-    catalogue_free(&catalogue);
-    return ok;
-}
-
-/* The dataset's name from the root, to free(). The first rule that anything fits decides. */
-static char *choose_dataset(hid_t file, const struct location *location, const struct rule *rules,
-                            size_t rule_count, struct error *error)
-{
-    if (location->member)
-        return text_format(error, "/%s", location->member + strspn(location->member, "/"));
-    char *name = NULL;
-    size_t count = 0;
-    for (size_t i = 0; !count && i < rule_count; i++) {
-        if (!apply_rule(file, rules[i], &count, &name, error))
-            return NULL;
-    }
-    if (!name) {
-        error_set(error, ERROR_INPUT, NULL, "%s: cannot tell which dataset to read",
-                  location->path);
-        append_contents(file, error);
-        text_append(error->message, sizeof error->message, "; name it in %s%s", location->setting,
-                    strcmp(location->setting, "input.dataset") == 0 ? "" : ", as FILE:DATASET");
-    }
-    return name;
-}
-
-static struct array *open_dataset(hid_t file, const struct location *location, const char *name,
-                                  struct error *error)
-{
-    hid_t object = hdf5_open_object(file, location->path, name, error);
-    bool is_dataset = object >= 0 && H5Iget_type(object) == H5I_DATASET;
-    if (object >= 0)
-        H5Oclose(object);
-    struct array *array = dataset_open(file, location->path, name, NULL, error);
-    if (!array && !is_dataset)
-        append_contents(file, error);
-    if (!array && location->member)
-        error_set(error, error->kind, location->setting, "%s", error->message);
+    const char *slash = strrchr(name, '/');
+    char *parent = text_format(error, "%.*s", (int)(slash - name), name);
+    if (!parent)
+        return NULL;
+    if (kind_of(hdf5, parent) == H5I_DATASET)
+        options.member = slash + 1;
+    struct array *array = dataset_open(hdf5->file, hdf5->bundle.location->path,
+                                       options.member ? parent : name, &options, error);
+    free(parent);
     return array;
+}
+
+static struct array *open_by_name(struct bundle *bundle, const char *name, struct error *error)
+{
+    const struct hdf5_bundle *hdf5 = (struct hdf5_bundle *)bundle;
+    const char *path = bundle->location->path;
+    struct dataset_options options = {.rows = RANGE_OPEN,
+                                      .allow_external = bundle->location->allow_external};
+    if (kind_of(hdf5, name) == H5I_GROUP && is_usual_trace_name(strrchr(name, '/') + 1))
+        return trace_group_open(hdf5->file, path, name, &options, error);
+    enum matlab_content matlab = matlab_content_at(hdf5, name);
+    if (matlab == MATLAB_TEXT || matlab == MATLAB_EMPTY) {
+        error_set(error, ERROR_INPUT, NULL, "%s:%s: it holds %s; name a numeric matrix", path, name,
+                  matlab == MATLAB_TEXT ? "text" : "nothing");
+        return NULL;
+    }
+    struct array *array = open_dataset(hdf5, name, options, error);
+    return matlab == MATLAB_NUMBERS ? transpose_array(array, error) : array;
+}
+
+static bool open_bundle(struct hdf5_bundle *hdf5, const struct location *location,
+                        struct error *error)
+{
+    static const struct bundle_ops ops = {list, open_by_name};
+    *hdf5 = (struct hdf5_bundle){{&ops, location, .shows_root = true},
+                                 open_file(location->path, error)};
+    return hdf5->file >= 0;
 }
 
 /* Leaves `value` as it is if there is no such attribute. */
@@ -146,45 +138,40 @@ static bool read_number_attribute(hid_t dataset, const char *name, double *value
     return ok;
 }
 
-static bool read_attributes(struct trace_set *set, hid_t file, const char *name,
-                            struct warnings *warnings, struct error *error)
+static bool read_scale(struct trace_set *set, const struct hdf5_bundle *hdf5, const char *name,
+                       struct error *error)
 {
-    hid_t dataset = hdf5_open_object(file, set->path, name, error);
-    if (dataset < 0)
-        return false;
+    hid_t dataset = peek(hdf5, name);
+    if (dataset < 0) /* a member of records has no attributes */
+        return true;
     bool usable = read_number_attribute(dataset, "scale", &set->scale) && set->scale != 0 &&
                   read_number_attribute(dataset, "offset", &set->offset);
-    bool from_matlab = H5Aexists(dataset, "MATLAB_class") > 0;
     H5Oclose(dataset);
-    if (!usable)
-        return fail_input(error,
-                          "%s: its attributes 'scale' and 'offset' must each be one finite number, "
-                          "and the scale not 0; correct or remove them",
-                          set->traces->name);
-    return !from_matlab ||
-           warnings_add(warnings, error,
-                        "%s: each column of this MATLAB matrix is read as one trace",
-                        set->traces->name);
+    return usable ||
+           fail_input(error,
+                      "%s: its attributes 'scale' and 'offset' must each be one finite number, "
+                      "and the scale not 0; correct or remove them",
+                      set->traces->name);
 }
 
 static struct trace_set *open_set(const struct location *location, enum direction direction,
                                   struct warnings *warnings, struct error *error)
 {
-    static const struct rule rules[] = {{false, has_trace_name_and_shape},
-                                        {true, has_trace_name_and_shape},
-                                        {false, has_trace_name},
-                                        {true, could_be_traces}};
-    hid_t file = open_file(location->path, error);
-    if (file < 0)
+    struct hdf5_bundle hdf5;
+    if (!open_bundle(&hdf5, location, error))
         return NULL;
-    char *name = choose_dataset(file, location, rules, COUNT_OF(rules), error);
-    struct trace_set *set = name ? trace_set_create(location->path, "hdf5", error) : NULL;
-    if (set)
-        set->traces = open_dataset(file, location, name, error);
-    bool ok = set && set->traces && read_attributes(set, file, name, warnings, error) &&
-              hdf5_add_fields(set, file, name, direction, warnings, error);
+    char *name = NULL;
+    struct trace_set *set = bundle_open_traces(&hdf5.bundle, "hdf5", &name, error);
+    bool ok = set && read_scale(set, &hdf5, name, error) &&
+              bundle_add_fields(&hdf5.bundle, set, name, direction, warnings, error) &&
+              (kind_of(&hdf5, name) != H5I_GROUP ||
+               warnings_add(warnings, error,
+                            "%s:%s: each dataset in this group is one trace, in order of name",
+                            location->path, name));
+    if (ok && matlab_content_at(&hdf5, name) != MATLAB_NONE)
+        set->format = "mat7.3";
     free(name);
-    H5Fclose(file);
+    H5Fclose(hdf5.file);
     if (ok)
         return set;
     trace_set_close(set);
@@ -193,14 +180,11 @@ static struct trace_set *open_set(const struct location *location, enum directio
 
 static struct array *open_array(const struct location *location, struct error *error)
 {
-    static const struct rule alone = {true, is_anything};
-    hid_t file = open_file(location->path, error);
-    if (file < 0)
+    struct hdf5_bundle hdf5;
+    if (!open_bundle(&hdf5, location, error))
         return NULL;
-    char *name = choose_dataset(file, location, &alone, 1, error);
-    struct array *array = name ? open_dataset(file, location, name, error) : NULL;
-    free(name);
-    H5Fclose(file);
+    struct array *array = bundle_open_array(&hdf5.bundle, error);
+    H5Fclose(hdf5.file);
     return array;
 }
 

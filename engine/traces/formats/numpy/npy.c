@@ -1,98 +1,110 @@
-/* NumPy's .npy: one array, and no fields. */
+/* NumPy's formats: an .npy with one array or with records, a set of them, and the .npz archive. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "traces/formats/format.h"
-#include "traces/formats/numpy/npy_header.h"
-#include "traces/formats/raw.h"
+#include "traces/bytes/zip.h"
+#include "traces/formats/numpy/npy_array.h"
+#include "traces/formats/numpy/npy_bundle.h"
 
-struct npy {
-    struct array array;
-    struct raw_layout layout;
-    bool swapped;
+typedef bool bundle_opener(struct npy_bundle *numpy, const struct location *location,
+                           struct error *error);
+
+/* An export says whether its textins are ciphertexts. */
+static enum direction direction_of(const struct trace_set *set, enum direction of_job)
+{
+    const char *noted = json_string_value(json_object_get(set->provenance, "direction"));
+    return of_job == DIRECTION_UNSET && noted && strcmp(noted, "decrypt") == 0 ? DIRECTION_DECRYPT
+                                                                               : of_job;
+}
+
+static struct trace_set *open_bundled_set(struct npy_bundle *numpy, const char *format,
+                                          enum direction direction, struct warnings *warnings,
+                                          struct error *error)
+{
+    char *name = NULL;
+    struct trace_set *set = bundle_open_traces(&numpy->bundle, format, &name, error);
+    bool ok =
+        set && npy_bundle_read_meta(numpy, set, warnings, error) &&
+        bundle_add_fields(&numpy->bundle, set, name, direction_of(set, direction), warnings, error);
+    free(name);
+    if (ok)
+        return set;
+    trace_set_close(set);
+    return NULL;
+}
+
+static struct array *open_bundled_array(bundle_opener *open, const struct location *location,
+                                        struct error *error)
+{
+    struct npy_bundle numpy;
+    struct array *array =
+        open(&numpy, location, error) ? bundle_open_array(&numpy.bundle, error) : NULL;
+    npy_bundle_close(&numpy);
+    return array;
+}
+
+struct outline {
+    bool has_records;
     uint64_t surplus_bytes; /* after the values */
 };
 
-static bool npy_read(struct array *array, struct range rows, struct range columns, void *out,
-                     struct read_scratch *scratch, struct error *error)
+static bool read_outline(const char *path, struct outline *outline, struct error *error)
 {
-    const struct npy *npy = (struct npy *)array;
-    if (!raw_read(&npy->layout, array, rows, columns, out, scratch, error))
-        return false;
-    if (npy->swapped)
-        swap_byte_order(out, array->type, range_length(rows) * range_length(columns));
-    return true;
+    struct npy_description description;
+    struct source *source = source_open_file(path, error);
+    bool ok = source && npy_describe(&description, source, error);
+    if (ok) {
+        uint64_t bytes = description.record_bytes; /* if this wraps, the array is refused */
+        for (size_t i = 0; i < min_u64(description.dimensions, NPY_MAX_DIMENSIONS); i++)
+            bytes *= description.shape[i];
+        *outline = (struct outline){description.has_records,
+                                    source->size - description.data_offset - bytes};
+    }
+    source_close(source);
+    return ok;
 }
 
-static void npy_close(struct array *array)
+static struct array *open_plain_array(const struct location *location, struct error *error)
 {
-    struct npy *npy = (struct npy *)array;
-    if (npy->layout.descriptor >= 0)
-        close(npy->layout.descriptor);
-    free(array->name);
-    free(npy);
-}
-
-static bool read_header(struct npy *npy, uint64_t file_size, struct error *error)
-{
-    struct array *array = &npy->array;
-    uint8_t bytes[NPY_MAX_HEADER_BYTES];
-    size_t size = min_u64(file_size, sizeof bytes);
-    if (!read_at(npy->layout.descriptor, bytes, size, 0, array->name, error))
-        return false;
-    struct npy_header header;
-    npy->layout.offset = npy_header_parse(&header, bytes, size, array->name, error);
-    if (!npy->layout.offset || !array_set_shape(array, header.dimensions, header.shape, error))
-        return false;
-    array->type = header.type;
-    npy->swapped = header.big_endian != HOST_IS_BIG_ENDIAN;
-    npy->layout.fortran_order = header.fortran_order && array->rows > 1 && array->columns > 1;
-    if (!raw_prepare(&npy->layout, array, error))
-        return false;
-    npy->surplus_bytes =
-        file_size - npy->layout.offset - array->rows * array->columns * value_size(array->type);
-    return true;
+    if (!location->member)
+        return npy_plain_array_open(source_open_file(location->path, error), error);
+    error_set(error, ERROR_INPUT, location->setting,
+              "%s: an .npy file is one array, with no dataset '%s' inside", location->path,
+              location->member);
+    return NULL;
 }
 
 static struct array *npy_open_array(const struct location *location, struct error *error)
 {
-    static const struct array_ops ops = {npy_read, npy_close};
-    if (location->member) {
-        error_set(error, ERROR_INPUT, location->setting,
-                  "%s: an .npy file is one array, with no dataset '%s' inside", location->path,
-                  location->member);
+    struct outline outline;
+    if (!read_outline(location->path, &outline, error))
         return NULL;
-    }
-    struct npy *npy = allocate(1, sizeof *npy, error);
-    if (!npy)
-        return NULL;
-    uint64_t file_size = 0;
-    npy->array = (struct array){.ops = &ops, .name = text_copy(location->path, error)};
-    npy->layout.descriptor = open_input_file(location->path, &file_size, error);
-    if (npy->array.name && npy->layout.descriptor >= 0 && read_header(npy, file_size, error))
-        return &npy->array;
-    npy_close(&npy->array);
-    return NULL;
+    return outline.has_records || (location->member && npy_names_a_set(location->path))
+               ? open_bundled_array(npy_bundle_open_file, location, error)
+               : open_plain_array(location, error);
 }
 
 static struct trace_set *npy_open_set(const struct location *location, enum direction direction,
                                       struct warnings *warnings, struct error *error)
 {
-    (void)direction;
-    struct trace_set *set = trace_set_create(location->path, "npy", error);
-    if (!set)
+    struct outline outline;
+    if (!read_outline(location->path, &outline, error))
         return NULL;
-    set->traces = npy_open_array(location, error);
-    const struct npy *npy = (struct npy *)set->traces;
-    if (npy && (!npy->surplus_bytes ||
+    struct trace_set *set = NULL;
+    if (outline.has_records || npy_names_a_set(location->path)) {
+        struct npy_bundle numpy;
+        if (npy_bundle_open_file(&numpy, location, error))
+            set = open_bundled_set(&numpy, "npy", direction, warnings, error);
+        npy_bundle_close(&numpy);
+    } else {
+        set = trace_set_around(open_plain_array(location, error), location->path, "npy", error);
+    }
+    if (set && (!outline.surplus_bytes ||
                 warnings_add(warnings, error,
                              "%s: %" PRIu64 " bytes follow the array and are not read, as when "
                              "numpy.save is called twice on one file",
-                             location->path, npy->surplus_bytes)))
+                             location->path, outline.surplus_bytes)))
         return set;
     trace_set_close(set);
     return NULL;
@@ -104,3 +116,26 @@ static bool npy_recognise(const struct file_start *file)
 }
 
 const struct format npy_format = {npy_recognise, npy_open_set, npy_open_array};
+
+static struct array *npz_open_array(const struct location *location, struct error *error)
+{
+    return open_bundled_array(npy_bundle_open_archive, location, error);
+}
+
+static struct trace_set *npz_open_set(const struct location *location, enum direction direction,
+                                      struct warnings *warnings, struct error *error)
+{
+    struct npy_bundle numpy;
+    struct trace_set *set = npy_bundle_open_archive(&numpy, location, error)
+                                ? open_bundled_set(&numpy, "npz", direction, warnings, error)
+                                : NULL;
+    npy_bundle_close(&numpy);
+    return set;
+}
+
+static bool npz_recognise(const struct file_start *file)
+{
+    return is_zip(file->bytes);
+}
+
+const struct format npz_format = {npz_recognise, npz_open_set, npz_open_array};

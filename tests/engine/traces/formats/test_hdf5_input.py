@@ -132,11 +132,9 @@ def test_other_files_are_not_followed(tracemill, tmp_path):
 @pytest.mark.parametrize(
     ("values", "options", "cause"),
     [
-        (TRACES, {"compression": "lzf"}, "LZF"),
-        (np.ones((2, 3), "f2"), {}, "float16"),
         (np.ones((2, 3), "u8"), {}, "uint64"),
         (np.ones((2, 3), "S3"), {}, "text"),
-        (np.ones(2, [("wave", "i2", 3)]), {}, "compound"),
+        (np.ones((2, 2), [("wave", "i2", 3)]), {}, "records have 2 dimensions"),
         (np.ones((2, 3, 4), "i2"), {}, "3 dimensions"),
     ],
 )
@@ -172,7 +170,7 @@ def test_fields_are_found_and_follow_the_direction(tracemill, tmp_path):
     write_hdf5(tmp_path / "t.h5", datasets | {f"metadata/{k}": v for k, v in metadata.items()})
     with h5py.File(tmp_path / "t.h5", "a") as file:
         file.create_dataset("metadata/blank", (45,), "u1")
-    expected = {"key": "/keys", "odd": "/metadata/odd"}
+    expected = {"key": "/keys", "x": "/x", "odd": "/metadata/odd"}
     encrypting = {"plaintext": "/TextIn", "ciphertext": "/textout"}
     decrypting = {"ciphertext": "/TextIn", "plaintext": "/textout"}
     assert field_sources(tracemill, "t.h5") == expected | encrypting

@@ -48,11 +48,10 @@ def test_python_2_header_with_unaligned_values(tracemill, tmp_path):
     ("values", "cause"),
     [
         (np.array([np.zeros(3), np.zeros(4)], dtype=object), "pickle"),
-        (np.ones((2, 3), "f2"), "float16"),
         (np.ones((2, 3), "i8"), "int64"),
         (np.ones((2, 3), "c8"), "complex"),
         (np.ones((2, 3), "U3"), "text"),
-        (np.ones(2, [("wave", "i2", 3)]), "records"),
+        (np.ones(2, [("wave", "i2", 3), ("note", "O")]), "pickle"),
         (np.ones(3, "i2"), "one dimension"),
         (np.ones((2, 3, 4), "i2"), "3 dimensions"),
         (np.ones((), "i2"), "0 dimensions"),

@@ -51,7 +51,8 @@ static void reads_rectangles_in_both_orders(void **state)
     int descriptor = open("raw", O_RDONLY);
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
         struct array array = shapes[i / 2];
-        struct raw_layout layout = {descriptor, OFFSET, i % 2};
+        struct raw_layout layout = {
+            .descriptor = descriptor, .offset = OFFSET, .fortran_order = i % 2};
         assert_ok(raw_prepare(&layout, &array, &error), &error);
         struct range rows = {0, array.rows};
         struct range columns = {0, array.columns};
@@ -76,7 +77,7 @@ static void reaches_past_four_gibibytes(void **state)
     struct range last_three = {69997, 70000};
     struct read_scratch scratch = {0};
     for (int fortran = 0; fortran < 2; fortran++) {
-        struct raw_layout layout = {descriptor, 0, fortran};
+        struct raw_layout layout = {.descriptor = descriptor, .fortran_order = fortran};
         char got[4] = "";
         assert_ok(raw_prepare(&layout, &array, &error) &&
                       raw_read(&layout, &array, fortran ? last_three : last,
@@ -84,7 +85,8 @@ static void reaches_past_four_gibibytes(void **state)
                   &error);
         assert_string_equal(got, "end");
     }
-    assert_false(raw_prepare(&(struct raw_layout){descriptor, 1, false}, &array, &error));
+    assert_false(
+        raw_prepare(&(struct raw_layout){.descriptor = descriptor, .offset = 1}, &array, &error));
     assert_error(&error, ERROR_INPUT, "cut short");
     read_scratch_free(&scratch);
     close(descriptor);

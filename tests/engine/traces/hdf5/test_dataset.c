@@ -165,7 +165,7 @@ static void checks_the_checksum_of_every_chunk_it_touches(void **state)
                                  chunk % ACROSS * CHUNK_COLUMNS + i % CHUNK_COLUMNS);
         checksums[chunk] = kernels_best()->crc32c(0, values, sizeof values);
     }
-    struct dataset_options options = {ROWS - 3, checksums};
+    struct dataset_options options = {.rows = ROWS - 3, .chunk_checksums = checksums};
     for (unsigned filters = 0; filters <= DEFLATE; filters += DEFLATE) {
         write_file(CHUNKED | filters);
         check_rectangles(open_file(H5F_ACC_RDONLY, &options));
