@@ -155,18 +155,23 @@ static const char *describe_layout(const struct array *traces)
                                                                             : "chunked";
 }
 
+json_t *input_describe_fields(const struct input *input)
+{
+    json_t *fields = json_array();
+    for (size_t i = 0; i < input->set->field_count; i++)
+        json_array_append_new(fields, describe_field(&input->set->fields[i]));
+    return fields;
+}
+
 json_t *input_describe(const struct input *input)
 {
     const struct trace_set *set = input->set;
     const struct array *traces = set->traces;
-    json_t *fields = json_array();
-    for (size_t i = 0; i < set->field_count; i++)
-        json_array_append_new(fields, describe_field(&set->fields[i]));
     return json_pack("{s:o, s:s, s:o, s:I, s:I, s:s, s:s, s:[I,I], s:f, s:f, s:o, s:O?}", "path",
                      json_text(set->path), "format", set->format, "source", json_text(traces->name),
                      "traces", (json_int_t)input->trace_count, "samples",
                      (json_int_t)traces->columns, "type", value_type_name(traces->type), "layout",
                      describe_layout(traces), "block", (json_int_t)traces->block_rows,
                      (json_int_t)traces->block_columns, "scale", set->scale, "offset", set->offset,
-                     "fields", fields, "provenance", set->provenance);
+                     "fields", input_describe_fields(input), "provenance", set->provenance);
 }

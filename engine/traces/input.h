@@ -67,6 +67,8 @@ void input_close(struct input *input);
 
 /* Format, shape, type, layout, scale, fields and provenance, as `tracemill info --json` prints. */
 json_t *input_describe(const struct input *input);
+/* Its list of fields, each with its name, type, width and source. */
+json_t *input_describe_fields(const struct input *input);
 
 /* Closes the open end of `wanted`. Refuses, in the name of `setting`, a range that is empty or
  * reaches outside `available`. `what` is "traces" or "samples". */

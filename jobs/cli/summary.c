@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/key_table.h"
 #include "cli/terminal.h"
@@ -15,6 +16,14 @@ static void print_input(const json_t *input)
     say_row("input", "%s: %s traces of %s samples, %s", text_of(input, "path"),
             grouped(count_of(input, "traces_stored")).text,
             grouped(count_of(input, "samples_stored")).text, text_of(input, "dtype"));
+    if (strcmp(text_of(input, "format"), "store") == 0)
+        return; /* nothing in it had to be chosen */
+    if (strcmp(text_of(input, "source"), text_of(input, "path")) != 0)
+        say_row("", "traces from %s", text_of(input, "source"));
+    const json_t *fields = json_object_get(input, "fields");
+    for (size_t i = 0; i < json_array_size(fields); i++)
+        say_row("", "%s from %s", text_of(json_array_get(fields, i), "name"),
+                text_of(json_array_get(fields, i), "source"));
 }
 
 static void print_backend(const json_t *plan)

@@ -183,12 +183,13 @@ static json_t *describe_capture(const struct run *run)
 static json_t *describe_input(const struct input *input)
 {
     const struct trace_set *set = input->set;
-    return json_pack("{s:o, s:s, s:s, s:I, s:I, s:[I,I], s:[I,I]}", "path", json_text(set->path),
-                     "format", set->format, "dtype", value_type_name(set->traces->type),
-                     "traces_stored", (json_int_t)input->trace_count, "samples_stored",
-                     (json_int_t)set->traces->columns, "traces", (json_int_t)input->traces.begin,
-                     (json_int_t)input->traces.end, "samples", (json_int_t)input->samples.begin,
-                     (json_int_t)input->samples.end);
+    return json_pack(
+        "{s:o, s:s, s:o, s:o, s:s, s:I, s:I, s:[I,I], s:[I,I]}", "path", json_text(set->path),
+        "format", set->format, "source", json_text(set->traces->name), "fields",
+        input_describe_fields(input), "dtype", value_type_name(set->traces->type), "traces_stored",
+        (json_int_t)input->trace_count, "samples_stored", (json_int_t)set->traces->columns,
+        "traces", (json_int_t)input->traces.begin, (json_int_t)input->traces.end, "samples",
+        (json_int_t)input->samples.begin, (json_int_t)input->samples.end);
 }
 
 /* Each export is a pass of its own. */
