@@ -83,6 +83,15 @@ struct field *trace_set_put_field(struct trace_set *set, const char *name, struc
     return field;
 }
 
+struct array *trace_set_take_field(struct trace_set *set, const char *name)
+{
+    struct field *field = find_field(set, name);
+    struct array *values = field ? field->values : NULL;
+    if (field)
+        field->values = NULL;
+    return values;
+}
+
 void trace_set_drop_field(struct trace_set *set, const char *name)
 {
     struct field *field = find_field(set, name);

@@ -41,6 +41,8 @@ void trace_set_close(struct trace_set *set);
 /* Takes over `values`, also on failure, and replaces a field of the same name. */
 struct field *trace_set_put_field(struct trace_set *set, const char *name, struct array *values,
                                   struct error *error);
+/* The values become the caller's, and the set is only good for closing. NULL if there are none. */
+struct array *trace_set_take_field(struct trace_set *set, const char *name);
 void trace_set_drop_field(struct trace_set *set, const char *name);
 /* NULL if there is none. */
 const struct field *trace_set_field(const struct trace_set *set, const char *name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "traces/field.h"
 #include "traces/formats/bundle.h"
 #include "traces/formats/usual_names.h"
 
@@ -76,13 +77,28 @@ static const struct entry *best_entry_for(const struct search *search, const cha
     return best;
 }
 
-/* A field that nobody asked for must not keep the traces from being read. */
+static bool is_named_by_job(const struct search *search, const char *name)
+{
+    const struct input_config *config = search->bundle->location->config;
+    for (size_t i = 0; config && i < config->field_count; i++) {
+        if (strcmp(config->fields[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A damaged text or key is a damaged set. Any other field that nobody asked for must not keep the
+ * traces from being read. */
 static bool add_field(const struct search *search, const struct entry *entry, const char *name,
                       struct error *error)
 {
     struct array *values = search->bundle->ops->open(search->bundle, entry->name, error);
     if (values && (!values->unwritten_rows || search->set->traces->unwritten_rows))
         return trace_set_put_field(search->set, name, values, error);
+    bool should_open = entry->dimensions < 0 ||
+                       (entry->numeric && entry->dimensions > 0 && entry->dimensions <= 2);
+    if (!values && should_open && field_name_is_cipher_data(name) && !is_named_by_job(search, name))
+        return false;
     if (values)
         error_set(error, ERROR_INPUT, NULL, "%s was not written in full", values->name);
     array_close(values);

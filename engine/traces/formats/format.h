@@ -32,7 +32,8 @@ struct format {
     struct array *(*open_array)(const struct location *location, struct error *error);
 };
 
-extern const struct format store_format, hdf5_format, npy_format, npz_format;
+extern const struct format store_format, hdf5_format, npy_format, npz_format, cwp_format,
+    zarr_format;
 
 /* Goes by the file's content, never its name. */
 const struct format *format_of(const struct location *location, struct error *error);

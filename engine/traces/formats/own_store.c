@@ -32,13 +32,7 @@ static struct array *open_array(const struct location *location, struct error *e
         return NULL;
     const char *member = location->member ? location->member : "";
     const char *name = without_prefix(without_prefix(member, "/"), "metadata/");
-    struct array *values = NULL;
-    for (size_t i = 0; !values && i < set->field_count; i++) {
-        if (strcmp(set->fields[i].name, name) == 0) {
-            values = set->fields[i].values;
-            set->fields[i].values = NULL;
-        }
-    }
+    struct array *values = trace_set_take_field(set, name);
     trace_set_close(set);
     return values ? values : hdf5_format.open_array(location, error);
 }

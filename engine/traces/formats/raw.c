@@ -44,6 +44,34 @@ bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
     return read_source_runs(&file, runs, out, out_stride, scratch, error);
 }
 
+uint64_t chunk_piece_count(const struct array *array, struct range rows, struct range columns)
+{
+    return range_piece_count(rows, array->block_rows) *
+           range_piece_count(columns, array->block_columns);
+}
+
+struct chunk_piece chunk_piece(const struct array *array, struct range rows, struct range columns,
+                               void *out, uint64_t i)
+{
+    size_t size = value_size(array->type);
+    uint64_t height = array->block_rows;
+    uint64_t width = array->block_columns;
+    uint64_t side_by_side = max_u64(range_piece_count(columns, width), 1);
+    struct range down = range_piece(rows, height, i / side_by_side);
+    struct range across = range_piece(columns, width, i % side_by_side);
+    size_t out_stride = range_length(columns) * size;
+    return (struct chunk_piece){
+        .down = down.begin / height,
+        .across = across.begin / width,
+        .runs = {.offset = (down.begin % height * width + across.begin % width) * size,
+                 .stride = width * size,
+                 .count = range_length(down),
+                 .length = range_length(across) * size},
+        .out = (char *)out + (down.begin - rows.begin) * out_stride +
+               (across.begin - columns.begin) * size,
+        .out_stride = out_stride};
+}
+
 static bool read_layout_runs(const struct raw_layout *layout, const struct array *array,
                              struct runs runs, void *out, size_t out_stride,
                              struct read_scratch *scratch, struct error *error)

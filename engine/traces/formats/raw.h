@@ -27,6 +27,19 @@ bool read_runs(int descriptor, struct runs runs, void *out, size_t out_stride,
 bool read_source_runs(struct source *source, struct runs runs, void *out, size_t out_stride,
                       struct buffer *scratch, struct error *error);
 
+/* The part of one chunk that a read wants, and where it goes. */
+struct chunk_piece {
+    uint64_t down, across; /* which chunk */
+    struct runs runs;      /* in the unpacked chunk */
+    char *out;
+    size_t out_stride;
+};
+
+/* Cuts a read of an array whose blocks are chunks: into how many pieces, and which is the i-th. */
+uint64_t chunk_piece_count(const struct array *array, struct range rows, struct range columns);
+struct chunk_piece chunk_piece(const struct array *array, struct range rows, struct range columns,
+                               void *out, uint64_t i);
+
 struct raw_layout {
     int descriptor;
     uint64_t offset;

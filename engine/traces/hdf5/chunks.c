@@ -6,13 +6,10 @@
 #include "kernels.h"
 #include "traces/formats/raw.h"
 
-/* The part of one chunk that a read wants, and where it goes. */
-struct piece {
-    uint64_t chunk;
-    struct runs runs; /* in the decoded chunk */
-    char *out;
-    size_t out_stride;
-};
+static uint64_t number_of(const struct chunks *chunks, const struct chunk_piece *piece)
+{
+    return piece->down * chunks->map.across + piece->across;
+}
 
 static size_t chunk_room(const struct chunks *chunks)
 {
@@ -47,7 +44,7 @@ static bool fail_damaged(const struct chunks *chunks, const struct array *array,
 }
 
 static bool read_through_whole_chunk(const struct chunks *chunks, const struct dataset_ids *ids,
-                                     const struct array *array, const struct piece *piece,
+                                     const struct array *array, const struct chunk_piece *piece,
                                      struct read_scratch *scratch, struct error *error)
 {
     size_t size = chunks->map.chunk_bytes;
@@ -59,17 +56,18 @@ static bool read_through_whole_chunk(const struct chunks *chunks, const struct d
         return false;
     void *data = in_place ? piece->out : scratch->stored.data;
     struct chunk_place place;
-    if (!chunk_fetch(&chunks->map, ids, array, piece->chunk, data, &place, error))
+    if (!chunk_fetch(&chunks->map, ids, array, number_of(chunks, piece), data, &place, error))
         return false;
 
     const char *cause = NULL;
     struct stored_chunk stored = {data, scratch->decoded.data, place.size, place.skipped_filters};
     const char *values = filters_undo(&chunks->filters, stored, size, &cause);
     if (!values)
-        return fail_damaged(chunks, array, piece->chunk, cause, error);
+        return fail_damaged(chunks, array, number_of(chunks, piece), cause, error);
     if (chunks->checksums &&
-        kernels_best()->crc32c(0, values, size) != chunks->checksums[piece->chunk])
-        return fail_damaged(chunks, array, piece->chunk, "its checksum does not match", error);
+        kernels_best()->crc32c(0, values, size) != chunks->checksums[number_of(chunks, piece)])
+        return fail_damaged(chunks, array, number_of(chunks, piece), "its checksum does not match",
+                            error);
 
     for (uint64_t i = 0; !in_place && i < piece->runs.count; i++)
         memcpy(piece->out + i * piece->out_stride,
@@ -78,14 +76,15 @@ static bool read_through_whole_chunk(const struct chunks *chunks, const struct d
 }
 
 static bool read_piece(const struct chunks *chunks, const struct dataset_ids *ids,
-                       const struct array *array, const struct piece *piece,
+                       const struct array *array, const struct chunk_piece *piece,
                        struct read_scratch *scratch, struct error *error)
 {
     if (!reads_in_part(chunks))
         return read_through_whole_chunk(chunks, ids, array, piece, scratch, error);
-    const struct chunk_place *place = &chunks->map.places[piece->chunk];
+    const struct chunk_place *place = &chunks->map.places[number_of(chunks, piece)];
     if (place->size != chunks->map.chunk_bytes)
-        return fail_damaged(chunks, array, piece->chunk, "it has the wrong size", error);
+        return fail_damaged(chunks, array, number_of(chunks, piece), "it has the wrong size",
+                            error);
     struct runs runs = piece->runs;
     runs.offset += place->address;
     return read_runs(ids->descriptor, runs, piece->out, piece->out_stride, &scratch->stored,
@@ -96,25 +95,10 @@ bool chunks_read(const struct chunks *chunks, const struct dataset_ids *ids,
                  const struct array *array, struct range rows, struct range columns, void *out,
                  struct read_scratch *scratch, struct error *error)
 {
-    size_t size = value_size(array->type);
-    uint64_t height = array->block_rows;
-    uint64_t width = array->block_columns;
-    for (uint64_t i = 0; i < range_piece_count(rows, height); i++) {
-        for (uint64_t j = 0; j < range_piece_count(columns, width); j++) {
-            struct range down = range_piece(rows, height, i);
-            struct range across = range_piece(columns, width, j);
-            struct piece piece = {
-                .chunk = down.begin / height * chunks->map.across + across.begin / width,
-                .runs = {.offset = (down.begin % height * width + across.begin % width) * size,
-                         .stride = width * size,
-                         .count = range_length(down),
-                         .length = range_length(across) * size},
-                .out_stride = range_length(columns) * size};
-            piece.out = (char *)out + (down.begin - rows.begin) * piece.out_stride +
-                        (across.begin - columns.begin) * size;
-            if (!read_piece(chunks, ids, array, &piece, scratch, error))
-                return false;
-        }
+    for (uint64_t i = 0; i < chunk_piece_count(array, rows, columns); i++) {
+        struct chunk_piece piece = chunk_piece(array, rows, columns, out, i);
+        if (!read_piece(chunks, ids, array, &piece, scratch, error))
+            return false;
     }
     return true;
 }
