@@ -4,7 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT TRACEMILL_PORTABL
   # Only these folders may use the wider instructions; dispatch.c asks the processor first.
   file(GLOB avx2_sources CONFIGURE_DEPENDS avx2/*.c)
   file(GLOB avx512_sources CONFIGURE_DEPENDS avx512/*.c)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mpclmul")
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mpclmul;-maes")
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS
                               "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mprefer-vector-width=512")
 else()

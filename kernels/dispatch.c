@@ -44,6 +44,8 @@ static void fill_tables(void)
     if (!obstacles[ISA_AVX2]) {
         tables[ISA_AVX2] = tables[ISA_SCALAR];
         install_avx2_kernels(&tables[ISA_AVX2]);
+        if (__builtin_cpu_supports("aes"))
+            install_avx2_aes(&tables[ISA_AVX2]);
     }
     if (!obstacles[ISA_AVX512]) {
         tables[ISA_AVX512] = tables[ISA_AVX2];

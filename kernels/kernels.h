@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlation.h"
+#include "key_trial.h"
 #include "tile.h"
 
 enum isa {
@@ -15,6 +16,8 @@ struct kernels {
     enum isa isa;
     /* Continues a CRC32C (Castagnoli); start with 0. */
     uint32_t (*crc32c)(uint32_t crc, const void *data, size_t size);
+    /* The index of the first key that fits either pair of texts, or `count`. */
+    size_t (*find_aes_key)(const struct key_trial *trial, const trial_key *keys, size_t count);
 
     /* False if a float is off the grid; the lanes then hold nothing of use. */
     bool (*pack[PACKING_COUNT])(const struct pack_request *request);

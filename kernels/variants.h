@@ -4,9 +4,11 @@
 #include "kernels.h"
 
 void install_scalar_kernels(struct kernels *kernels);
+void install_scalar_aes(struct kernels *kernels);
 void install_scalar_crc32c(struct kernels *kernels);
 void install_scalar_correlation(struct kernels *kernels);
 void install_avx2_kernels(struct kernels *kernels);
+void install_avx2_aes(struct kernels *kernels);
 void install_avx2_crc32c(struct kernels *kernels);
 void install_avx512_kernels(struct kernels *kernels);
 

@@ -13,12 +13,12 @@ bool parts_fit_pairs(struct key_route route, const uint8_t *parts, const struct 
             missing = des_find_missing(route.from_end, parts, plaintext, ciphertext);
         if (missing == DES_COMPLETIONS)
             continue;
-        uint8_t candidate[MAX_KEY_BYTES];
+        uint8_t whole[MAX_KEY_BYTES];
         uint8_t computed[MAX_BLOCK_BYTES];
-        key_of_parts(route, parts, (uint8_t)missing, candidate);
-        cipher_encrypt(route.cipher, candidate, plaintext, computed);
+        key_of_parts(route, parts, (uint8_t)missing, whole);
+        cipher_encrypt(route.cipher, whole, plaintext, computed);
         if (memcmp(computed, ciphertext, cipher_block_bytes(route.cipher)) == 0) {
-            memcpy(key, candidate, cipher_key_bytes(route.cipher));
+            memcpy(key, whole, cipher_key_bytes(route.cipher));
             return true;
         }
     }

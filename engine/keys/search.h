@@ -13,7 +13,7 @@ struct likelihoods {
 };
 
 /* Bounds on log2 of the number of keys at least as likely as `truth`, itself included: 0 for a
- * clear first, and a tie is never a success. Any number of parts up to 256. */
+ * clear first, and a tie is never a success. Any number of parts up to 256, in under 6 MiB. */
 bool rank_bounds(const struct likelihoods *likelihoods, const uint8_t *truth, double bits[2],
                  struct error *error);
 
@@ -36,7 +36,10 @@ struct enumeration {
     uint64_t tried; /* the same for any number of threads; with `found`, the key's place */
 };
 
-/* Tries up to `limit` combinations of the route's parts, the likeliest first, in bounded memory. */
+#define MAX_ENUMERATION ((uint64_t)1 << 48)
+
+/* Tries up to `limit` keys, the likeliest first, on two of the pairs; fitting either is enough. For
+ * DES each combination of parts is 256 keys, and any limit above 0 allows the first. */
 bool enumerate_keys(struct key_route route, const struct likelihoods *likelihoods,
                     const struct text_pairs *pairs, uint64_t limit, struct pool *pool,
                     struct monitor *monitor, struct enumeration *outcome, struct error *error);

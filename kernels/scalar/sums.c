@@ -137,6 +137,7 @@ static void class_sums_f64(const void *tile, const struct class_order *order, co
 void install_scalar_kernels(struct kernels *kernels)
 {
     kernels->isa = ISA_SCALAR;
+    install_scalar_aes(kernels);
     install_scalar_crc32c(kernels);
     install_scalar_correlation(kernels);
     install_packers(kernels);
