@@ -9,10 +9,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import analysis
+import convert
 from harness import BUILD, PROGRAM, ROOT, Bench, Record, output_of
 
 # A suite is a module with `run(bench)`, which yields one record for each case that is wanted.
-SUITES = [analysis]
+SUITES = [analysis, convert]
 
 
 def describe_machine() -> Record:

@@ -3,17 +3,19 @@
 #include <pthread.h>
 #include <zlib.h>
 
+#include "base/deflate_repeats.h"
 #include "base/deflater.h"
 #include "traces/export/stream.h"
 
 struct packer {
-    struct buffer plain, packed, memo;
+    struct buffer plain, packed, memo, repeats;
     struct deflater deflater;
 };
 
 struct packet {
     const void *bytes;
     size_t size, plain_size;
+    size_t float_size; /* 0 unless the bytes are floats */
     uint32_t checksum;
 };
 
@@ -35,6 +37,7 @@ static void packer_free(struct packer *packer)
     buffer_free(&packer->plain);
     buffer_free(&packer->packed);
     buffer_free(&packer->memo);
+    buffer_free(&packer->repeats);
     deflater_free(&packer->deflater);
 }
 
@@ -46,10 +49,16 @@ static bool pack(const struct spool *spool, struct packer *packer, struct packet
         packet->checksum = zip_checksum(packet->bytes, packet->size);
     if (!spool->deflated)
         return true;
-    if (!buffer_reserve(&packer->packed, deflate_bound(packet->size), error))
+    if (!buffer_reserve(&packer->packed, deflate_bound(packet->size), error) ||
+        !buffer_reserve(&packer->repeats, deflate_repeats_bytes(packet->size), error))
         return false;
-    packet->size = deflate_bytes(&packer->deflater, DEFLATE_PART, packet->bytes, packet->size,
-                                 packer->packed.data, error);
+    packet->size = packet->float_size
+                       ? deflate_repeats(packet->bytes, packet->plain_size, packet->float_size,
+                                         packer->packed.data, packer->repeats.data)
+                       : 0;
+    if (!packet->size)
+        packet->size = deflate_bytes(&packer->deflater, DEFLATE_PART, packet->bytes,
+                                     packet->plain_size, packer->packed.data, error);
     packet->bytes = packer->packed.data;
     return packet->size > 0;
 }
@@ -99,7 +108,9 @@ static bool render(const struct spooling *spooling, struct packer *packer, struc
         packet->size = rendering->render(slab, parcel, packer->plain.data, packer->memo.data);
     } else {
         packet->bytes = slab_values(slab, 0, parcel, packer->plain.data);
-        packet->size = parcel_values(parcel) * value_size(slab->arrays[0].type);
+        enum value_type type = slab->arrays[0].type;
+        packet->size = parcel_values(parcel) * value_size(type);
+        packet->float_size = value_is_float(type) ? value_size(type) : 0;
     }
     return true;
 }
@@ -150,7 +161,9 @@ bool spool_arrays(struct spool *spool, struct exporter *exporter, const struct o
 
     struct slab_sink sink = {spool_slab, &spooling, .thread_bytes = spooling.plain_bytes};
     sink.thread_bytes += rendering ? rendering->memo_bytes : 0;
-    sink.thread_bytes += spool->deflated ? deflate_bound(spooling.plain_bytes) + DEFLATER_BYTES : 0;
+    if (spool->deflated)
+        sink.thread_bytes += deflate_bound(spooling.plain_bytes) + DEFLATER_BYTES +
+                             deflate_repeats_bytes(spooling.plain_bytes);
     bool ok = stream_arrays(exporter, arrays, count, &sink, error);
     for (size_t i = 0; i < COUNT_OF(spooling.packers); i++)
         packer_free(&spooling.packers[i]);
