@@ -77,6 +77,28 @@ double value_at(const void *values, enum value_type type, size_t index)
     return ((const double *)values)[index];
 }
 
+/* Inlined for each usual type of sample, so that the compiler makes vector loops. */
+static inline __attribute__((always_inline)) void
+widen(const void *restrict values, enum value_type type, size_t count, double *restrict out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = value_at(values, type, i);
+}
+
+void values_widen(const void *values, enum value_type type, size_t count, double *out)
+{
+    if (type == VALUE_I16)
+        widen(values, VALUE_I16, count, out);
+    else if (type == VALUE_U16)
+        widen(values, VALUE_U16, count, out);
+    else if (type == VALUE_I8)
+        widen(values, VALUE_I8, count, out);
+    else if (type == VALUE_F32)
+        widen(values, VALUE_F32, count, out);
+    else
+        widen(values, type, count, out);
+}
+
 void swap_byte_order(void *values, enum value_type type, size_t count)
 {
     size_t size = value_size(type);

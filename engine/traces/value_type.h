@@ -29,4 +29,5 @@ bool value_type_find(char kind, size_t size, enum value_type *type);
 
 /* values[index], which must be aligned and in the host's byte order. */
 double value_at(const void *values, enum value_type type, size_t index);
+void values_widen(const void *values, enum value_type type, size_t count, double *out);
 void swap_byte_order(void *values, enum value_type type, size_t count);

@@ -15,7 +15,7 @@
 #include "run/run.h"
 #include "traces/parts/path_list.h"
 #include "traces/store/store.h"
-#include "traces/verify.h"
+#include "traces/verify/verify.h"
 
 #define MAX_VALUE_SHOWN 60
 
@@ -175,6 +175,9 @@ static void print_report(const char *path, const json_t *report)
         say("%s: repaired, and plain HDF5 again", path);
     for (size_t i = 0; i < count; i++)
         say("problem: %s", text_of(json_array_get(problems, i), "message"));
+    const json_t *notes = json_object_get(report, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        say("note: %s", text_of(json_array_get(notes, i), "message"));
     if (flag_of(report, "needs_repair"))
         say("%s: other HDF5 tools cannot read it whole until its capture has ended, or after "
             "`tracemill verify --repair`",
@@ -197,11 +200,9 @@ bool command_verify(const struct request *request, struct reply *reply, struct e
         read_keys(&file, request, error) &&
         (!request->has[FLAG_REPAIR] || repair(file.job->input.path, &repaired, monitor, error)) &&
         open_file(&file, error);
-    struct pool *pool = opened ? pool_create(machine_cores(), error) : NULL;
-    if (pool) {
-        reply->document = verify_input(&file.input, pool, monitor, error);
-        pool_destroy(pool);
-    }
+    if (opened)
+        reply->document =
+            verify_input(&file.input, file.job->input.direction, machine_cores(), monitor, error);
     json_t *report = reply->document;
     json_object_set_new(report, "path", json_text(request->operands[0]));
     json_object_set_new(report, "repaired", json_boolean(repaired));

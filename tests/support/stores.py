@@ -26,7 +26,8 @@ def drive(folder, mode, script, *more, samples=9, compression="none"):
 
 def pattern(rows, dtype, shape):
     width = np.dtype(dtype).itemsize * int(np.prod(shape))
-    values = 1 + (np.arange(rows)[:, None] * 7 + np.arange(width) * 3 + width) % 251
+    row = np.arange(rows)[:, None]
+    values = 1 + (row * 7 + np.arange(width) * (3 + row // 251) + width) % 251
     return values.astype("uint8").view(dtype).reshape(rows, *shape)
 
 

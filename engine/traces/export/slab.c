@@ -55,22 +55,6 @@ struct range slab_sign_columns(const struct slab *slab)
     return (struct range){columns.begin / CHAR_BIT, divide_up(columns.end, CHAR_BIT)};
 }
 
-/* The types that ADCs give have loops of their own, which the compiler turns into vectors. */
-static void widen(const void *restrict from, enum value_type type, double *restrict to,
-                  size_t count)
-{
-    if (type == VALUE_I16) {
-        for (size_t i = 0; i < count; i++)
-            to[i] = ((const int16_t *)from)[i];
-    } else if (type == VALUE_U16) {
-        for (size_t i = 0; i < count; i++)
-            to[i] = ((const uint16_t *)from)[i];
-    } else {
-        for (size_t i = 0; i < count; i++)
-            to[i] = value_at(from, type, i);
-    }
-}
-
 /* Integers go only into wider types, which hold them. */
 static void narrow(const double *restrict from, void *restrict to, enum value_type type,
                    size_t count)
@@ -119,7 +103,7 @@ static void convert(const struct slab *slab, const struct outgoing *array, const
         double values[STRETCH];
         size_t length = min_u64(STRETCH, count - first);
         void *out = to + first * value_size(array->type);
-        widen(from + first * value_size(type), type, values, length);
+        values_widen(from + first * value_size(type), type, length, values);
         if (is_scaled(array)) {
             for (size_t i = 0; i < length; i++)
                 values[i] = values[i] * scale + offset;

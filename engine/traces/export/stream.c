@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "traces/export/gather.h"
 #include "traces/field.h"
+#include "traces/gather.h"
 
 #define PROGRAM_BYTES (24 * MIB) /* code, libraries, stacks, and the rounding up of huge pages */
 #define THREAD_SHARE 8           /* the readers get this part of the memory, as do the writers */

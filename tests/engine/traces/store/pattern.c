@@ -19,10 +19,11 @@ struct store_layout pattern_layout(uint64_t samples, enum compression compressio
                                  .expected_traces = 1};
 }
 
-/* Never 0, so that no padding passes for it. Arrays differ by their width. */
+/* Never 0, so that no padding passes for it. Arrays differ by their width, and rows do not repeat.
+ */
 static uint8_t pattern_byte(uint64_t row, uint64_t byte, uint64_t row_bytes)
 {
-    return (uint8_t)(1 + (row * 7 + byte * 3 + row_bytes) % 251);
+    return (uint8_t)(1 + (row * 7 + byte * (3 + row / 251) + row_bytes) % 251);
 }
 
 static uint8_t *make_rows(struct range rows, size_t row_bytes, struct error *error)

@@ -1,4 +1,4 @@
-#include "traces/export/gather.h"
+#include "traces/gather.h"
 
 #include <stdlib.h>
 #include <string.h>

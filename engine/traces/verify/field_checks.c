@@ -1,16 +1,13 @@
-#include "traces/field_checks.h"
+#include "traces/verify/field_checks.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cipher/aes.h"
 
+#define MAX_AES_KEY 32
 #define BATCH_ROWS 4096
 #define BATCHES_PER_WORKER 4
-#define LISTED_RANGES 100
-#define RANGES_IN_MESSAGE 5
 /* Fewer values than this, a group label say, are often all zero for good reason. */
 #define TELLING_ZEROS 8
 
@@ -18,18 +15,20 @@
 enum fault {
     FAULT_NONE,
     FAULT_ZERO_FIELDS,
+    FAULT_SWAPPED_TEXTS,
     FAULT_WRONG_CIPHERTEXT,
     FAULT_COUNT,
 };
 
-static const struct {
-    const char *kind, *symptom, *advice;
-} faults[FAULT_COUNT] = {
+static const struct diagnosis faults[FAULT_COUNT] = {
     [FAULT_ZERO_FIELDS] = {"zero_fields", "every field is zero",
-                           "such rows were probably never captured"},
+                           "such rows were probably never captured", false},
+    [FAULT_SWAPPED_TEXTS] = {"swapped_texts", "the plaintext and the ciphertext are swapped",
+                             "set input.direction if the device decrypts, or name the two the "
+                             "other way round with input.plaintext and input.ciphertext", false},
     [FAULT_WRONG_CIPHERTEXT] = {"wrong_ciphertext",
-                                "the ciphertext is not AES-128 of the key and the plaintext",
-                                "unless the cipher is another, those fields are wrong"},
+                                "the ciphertext is not AES of the key and the plaintext",
+                                "unless the cipher is another, those fields are wrong", false},
 };
 
 enum {
@@ -51,12 +50,6 @@ struct checks {
     struct checker *checkers;
     struct range round;
     uint8_t *faults; /* of the round's rows */
-};
-
-struct finding {
-    uint64_t count;
-    struct range ranges[LISTED_RANGES];
-    size_t range_count;
 };
 
 static bool read_rows(struct array *array, struct range rows, struct buffer *values,
@@ -96,19 +89,27 @@ static bool find_zero_fields(const struct checks *checks, struct checker *checke
 }
 
 /* False if a value is no byte. int8 is taken as the bytes that it is. */
-static bool take_block(const void *values, enum value_type type, size_t row, uint8_t *block)
+static bool take_block(const void *values, const struct array *array, size_t row, uint8_t *block)
 {
-    if (value_size(type) == 1) {
-        memcpy(block, (const uint8_t *)values + row * AES_BLOCK, AES_BLOCK);
+    size_t width = array->columns;
+    if (value_size(array->type) == 1) {
+        memcpy(block, (const uint8_t *)values + row * width, width);
         return true;
     }
-    for (size_t i = 0; i < AES_BLOCK; i++) {
-        double value = value_at(values, type, row * AES_BLOCK + i);
+    for (size_t i = 0; i < width; i++) {
+        double value = value_at(values, array->type, row * width + i);
         block[i] = (uint8_t)(value >= 0 && value <= UINT8_MAX ? value : 0);
         if (block[i] != value)
             return false;
     }
     return true;
+}
+
+static bool encrypts_to(const struct aes *aes, const uint8_t *plaintext, const uint8_t *ciphertext)
+{
+    uint8_t expected[AES_BLOCK];
+    aes_encrypt(aes, plaintext, expected);
+    return memcmp(expected, ciphertext, AES_BLOCK) == 0;
 }
 
 static bool find_wrong_ciphertexts(const struct checks *checks, struct checker *checker,
@@ -118,20 +119,21 @@ static bool find_wrong_ciphertexts(const struct checks *checks, struct checker *
         if (!read_rows(checks->aes_fields[i], rows, &checker->values[i], &checker->scratch, error))
             return false;
     }
-    struct aes128 aes;
-    uint8_t blocks[AES_FIELDS][AES_BLOCK] = {0};
-    aes128_expand(&aes, blocks[KEY]);
+    struct aes aes;
+    size_t key_bytes = checks->aes_fields[KEY]->columns;
+    uint8_t blocks[AES_FIELDS][MAX_AES_KEY] = {0};
+    aes_expand(&aes, blocks[KEY], key_bytes);
     for (size_t row = 0; row < range_length(rows); row++) {
         bool are_bytes = true;
         for (size_t i = 0; i < AES_FIELDS; i++)
-            are_bytes &=
-                take_block(checker->values[i].data, checks->aes_fields[i]->type, row, blocks[i]);
-        if (memcmp(aes.round_keys[0], blocks[KEY], AES_BLOCK) != 0)
-            aes128_expand(&aes, blocks[KEY]);
-        uint8_t expected[AES_BLOCK];
-        aes128_encrypt(&aes, blocks[PLAINTEXT], expected);
-        if (!found[row] && (!are_bytes || memcmp(expected, blocks[CIPHERTEXT], AES_BLOCK) != 0))
-            found[row] = FAULT_WRONG_CIPHERTEXT;
+            are_bytes &= take_block(checker->values[i].data, checks->aes_fields[i], row, blocks[i]);
+        if (memcmp(aes.schedule, blocks[KEY], key_bytes) != 0)
+            aes_expand(&aes, blocks[KEY], key_bytes);
+        if (found[row] || (are_bytes && encrypts_to(&aes, blocks[PLAINTEXT], blocks[CIPHERTEXT])))
+            continue;
+        found[row] = are_bytes && encrypts_to(&aes, blocks[CIPHERTEXT], blocks[PLAINTEXT])
+                         ? FAULT_SWAPPED_TEXTS
+                         : FAULT_WRONG_CIPHERTEXT;
     }
     return true;
 }
@@ -162,48 +164,15 @@ static void choose_checks(struct checks *checks)
     struct array *found[AES_FIELDS];
     for (size_t i = 0; i < AES_FIELDS; i++) {
         const struct field *field = trace_set_field(set, names[i]);
-        if (!field || field->values->columns != AES_BLOCK)
+        uint64_t width = field ? field->values->columns : 0;
+        if (width != AES_BLOCK && !(i == KEY && (width == 24 || width == MAX_AES_KEY)))
             return;
         found[i] = field->values;
     }
     memcpy(checks->aes_fields, found, sizeof found);
 }
 
-static void note_row(struct finding *finding, uint64_t row)
-{
-    finding->count++;
-    if (finding->range_count && finding->ranges[finding->range_count - 1].end == row)
-        finding->ranges[finding->range_count - 1].end++;
-    else if (finding->range_count < LISTED_RANGES)
-        finding->ranges[finding->range_count++] = (struct range){row, row + 1};
-}
-
-static bool report(const char *path, enum fault fault, const struct finding *finding,
-                   json_t *problems, struct error *error)
-{
-    json_t *ranges = json_array();
-    char named[256] = "";
-    for (size_t i = 0; i < finding->range_count; i++) {
-        struct range range = finding->ranges[i];
-        json_array_append_new(ranges,
-                              json_pack("[II]", (json_int_t)range.begin, (json_int_t)range.end));
-        if (i < RANGES_IN_MESSAGE)
-            text_append(named, sizeof named, "%s%" PRIu64, i ? ", " : "", range.begin);
-        if (i < RANGES_IN_MESSAGE && range_length(range) > 1)
-            text_append(named, sizeof named, ":%" PRIu64, range.end);
-    }
-    char *message =
-        text_format(error, "%s: %s in %" PRIu64 " trace%s (%s%s); %s", path, faults[fault].symptom,
-                    finding->count, finding->count == 1 ? "" : "s", named,
-                    finding->range_count > RANGES_IN_MESSAGE ? ", ..." : "", faults[fault].advice);
-    json_t *problem =
-        json_pack("{s:s, s:o, s:I, s:o}", "kind", faults[fault].kind, "message", json_text(message),
-                  "count", (json_int_t)finding->count, "traces", ranges);
-    free(message);
-    return json_array_append_new(problems, problem) == 0 || fail_run(error, "out of memory");
-}
-
-bool check_fields(const struct trace_set *set, struct range rows, json_t *problems,
+bool check_fields(const struct trace_set *set, struct range rows, struct findings *findings,
                   struct pool *pool, struct monitor *monitor, struct error *error)
 {
     unsigned workers = pool_size(pool);
@@ -212,7 +181,7 @@ bool check_fields(const struct trace_set *set, struct range rows, json_t *proble
                             .checkers = allocate(workers, sizeof *checks.checkers, error),
                             .faults = allocate(round_rows, 1, error)};
     choose_checks(&checks);
-    struct finding findings[FAULT_COUNT] = {0};
+    struct row_tally tallies[FAULT_COUNT] = {0};
     bool ok = checks.checkers && checks.faults;
     for (uint64_t i = 0; ok && i < range_piece_count(rows, round_rows); i++) {
         struct range round = checks.round = range_piece(rows, round_rows, i);
@@ -221,10 +190,10 @@ bool check_fields(const struct trace_set *set, struct range rows, json_t *proble
         ok = pool_run(pool, range_piece_count(round, BATCH_ROWS), check_batch, &checks, error) &&
              monitor_step(monitor, done, error);
         for (uint64_t row = round.begin; ok && row < round.end; row++)
-            note_row(&findings[checks.faults[row - round.begin]], row);
+            tally_row(&tallies[checks.faults[row - round.begin]], row);
     }
     for (enum fault fault = FAULT_NONE + 1; ok && fault < FAULT_COUNT; fault++)
-        ok = !findings[fault].count || report(set->path, fault, &findings[fault], problems, error);
+        ok = report_rows(findings, faults[fault], &tallies[fault], error);
 
     for (unsigned i = 0; checks.checkers && i < workers; i++) {
         read_scratch_free(&checks.checkers[i].scratch);

@@ -1,26 +1,25 @@
-#include "traces/verify.h"
+#include "traces/verify/verify.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "traces/field_checks.h"
+#include "traces/gather.h"
+#include "traces/verify/field_checks.h"
+#include "traces/verify/sample_checks.h"
 
 #define TILE_BYTES MIB
+#define USUAL_SLAB_BYTES (8 * MIB)
+#define LARGEST_SLAB_BYTES (40 * MIB)
+#define READERS_BYTES (24 * MIB)
 #define TILES_PER_WORKER 32
 #define MAX_LISTED_TILES 10000
 
-struct tile_reader {
-    struct read_scratch scratch;
-    struct buffer values;
-};
-
 /* Reads one array tile by tile, in rounds, so that damage is listed in the order of the file. */
 struct sweep {
-    struct pool *pool;
+    struct gatherer gatherer;
     struct monitor *monitor;
-    struct tile_reader *readers;
     size_t round_size;
     char **causes; /* for each tile of the round, why it cannot be read */
     json_t *problems;
@@ -61,12 +60,12 @@ static void choose_tiles(struct sweep *sweep)
 static bool read_tile(void *context, size_t index, unsigned worker, struct error *error)
 {
     struct sweep *sweep = context;
-    struct tile_reader *reader = &sweep->readers[worker];
+    struct gathering_thread *reader = &sweep->gatherer.threads[worker];
     struct tile tile = tile_at(sweep, sweep->first_tile + index);
     size_t size =
         range_length(tile.rows) * range_length(tile.columns) * value_size(sweep->array->type);
-    if (buffer_reserve(&reader->values, size, error) &&
-        array_read(sweep->array, tile.rows, tile.columns, reader->values.data, &reader->scratch,
+    if (buffer_reserve(&reader->tile, size, error) &&
+        array_read(sweep->array, tile.rows, tile.columns, reader->tile.data, &reader->scratch,
                    error))
         return true;
     if (error->kind == ERROR_INPUT)
@@ -96,29 +95,26 @@ static bool report_tile(struct sweep *sweep, struct tile tile, const char *cause
                        error);
 }
 
-static bool sweep_array(struct sweep *sweep, struct array *array, struct range columns,
-                        const char *stage, struct error *error)
+static bool sweep_array(struct sweep *sweep, struct array *array, struct tile whole, struct error *error)
 {
     sweep->array = array;
-    sweep->columns = columns;
+    sweep->rows = whole.rows;
+    sweep->columns = whole.columns;
     choose_tiles(sweep);
     uint64_t count = range_piece_count(sweep->rows, sweep->tile_rows) *
-                     range_piece_count(columns, sweep->tile_columns);
-    uint64_t traces = range_length(sweep->rows);
+                     range_piece_count(sweep->columns, sweep->tile_columns);
     bool ok = true;
     for (uint64_t done = 0; ok && done < count;) {
         size_t round = min_u64(sweep->round_size, count - done);
         sweep->first_tile = done;
-        ok = pool_run(sweep->pool, round, read_tile, sweep, error);
+        ok = pool_run(sweep->gatherer.pool, round, read_tile, sweep, error);
         for (size_t i = 0; i < round; i++, done++) {
             ok = ok && (!sweep->causes[i] ||
                         report_tile(sweep, tile_at(sweep, done), sweep->causes[i], error));
             free(sweep->causes[i]);
             sweep->causes[i] = NULL;
         }
-        uint64_t share = (uint64_t)((double)done / (double)count * (double)traces);
-        ok = ok &&
-             monitor_step(sweep->monitor, (struct progress){stage, "traces", share, traces}, error);
+        ok = ok && monitor_check(sweep->monitor, error);
     }
     return ok;
 }
@@ -135,27 +131,57 @@ static bool add_general_problem(json_t *problems, const char *kind, char *messag
     return ok;
 }
 
-static bool sweep_arrays(struct sweep *sweep, const struct input *input, struct error *error)
+/* Whole blocks of the file high where that fits, and whole rows unless one alone is too long. */
+static struct tile largest_slab(const struct input *input)
+{
+    const struct array *traces = input->set->traces;
+    size_t size = value_size(traces->type);
+    uint64_t row_bytes = range_length(input->samples) * size;
+    uint64_t block_rows = max_u64(1, traces->block_rows);
+    uint64_t rows = block_rows * max_u64(1, USUAL_SLAB_BYTES / row_bytes / block_rows);
+    rows = min_u64(min_u64(rows, MAX_CHECKED_ROWS), LARGEST_SLAB_BYTES / row_bytes);
+    return (struct tile){{0, max_u64(1, rows)}, {0, rows ? traces->columns : USUAL_SLAB_BYTES / size}};
+}
+
+/* Reads whole rows to look at their samples, and goes tile by tile only where that fails. */
+static bool sweep_traces(struct sweep *sweep, const struct input *input, struct sample_checks *checks,
+                         struct error *error)
+{
+    struct array *traces = input->set->traces;
+    struct tile largest = largest_slab(input);
+    struct buffer values = {0};
+    bool ok = buffer_reserve(&values, largest.rows.end * value_size(traces->type) *
+                                 min_u64(largest.columns.end, range_length(input->samples)), error);
+    for (uint64_t i = 0; ok && i < range_piece_count(input->traces, largest.rows.end); i++) {
+        struct range rows = range_piece(input->traces, largest.rows.end, i);
+        bool readable = true;
+        for (uint64_t j = 0; ok && readable && j < range_piece_count(input->samples, largest.columns.end); j++) {
+            struct range columns = range_piece(input->samples, largest.columns.end, j);
+            readable = gather(&sweep->gatherer, traces, rows, columns, values.data, error);
+            ok = readable ? sample_checks_add(checks, rows, columns, values.data, sweep->gatherer.pool, error)
+                          : error->kind == ERROR_INPUT && sweep_array(sweep, traces, (struct tile){rows, input->samples}, error);
+        }
+        struct progress done = {"verify", "traces", rows.end - input->traces.begin, range_length(input->traces)};
+        ok = ok && monitor_step(sweep->monitor, done, error);
+    }
+    buffer_free(&values);
+    return ok;
+}
+
+static bool sweep_arrays(struct sweep *sweep, const struct input *input, struct findings *findings,
+                         struct error *error)
 {
     const struct trace_set *set = input->set;
-    unsigned workers = pool_size(sweep->pool);
-    sweep->round_size = (size_t)workers * TILES_PER_WORKER;
-    sweep->readers = allocate(workers, sizeof *sweep->readers, error);
+    sweep->round_size = (size_t)pool_size(sweep->gatherer.pool) * TILES_PER_WORKER;
     sweep->causes = allocate(sweep->round_size, sizeof *sweep->causes, error);
-    bool ok = sweep->readers && sweep->causes &&
-              sweep_array(sweep, set->traces, input->samples, "verify", error);
-    for (size_t i = 0; ok && i < set->field_count; i++) {
-        struct array *values = set->fields[i].values;
-        ok = sweep_array(sweep, values, (struct range){0, values->columns}, "verify fields", error);
+    struct sample_checks *checks = sweep->causes ? sample_checks_create(input, error) : NULL;
+    bool ok = checks && sweep_traces(sweep, input, checks, error);
+    for (size_t i = 0; ok && i <= set->field_count; i++) {
+        struct array *array = i < set->field_count ? set->fields[i].values : set->negative_zeros;
+        ok = !array || sweep_array(sweep, array, (struct tile){input->traces, {0, array->columns}}, error);
     }
-    if (ok && set->negative_zeros)
-        ok = sweep_array(sweep, set->negative_zeros,
-                         (struct range){0, set->negative_zeros->columns}, "verify", error);
-    for (unsigned i = 0; sweep->readers && i < workers; i++) {
-        read_scratch_free(&sweep->readers[i].scratch);
-        buffer_free(&sweep->readers[i].values);
-    }
-    free(sweep->readers);
+    ok = ok && sample_checks_report(checks, findings, error);
+    sample_checks_free(checks);
     free(sweep->causes);
     return ok && (!sweep->unlisted_tiles ||
                   add_general_problem(sweep->problems, "damaged",
@@ -176,25 +202,32 @@ static bool check_journal(const struct trace_set *set, json_t *problems, struct 
                                error);
 }
 
-json_t *verify_input(const struct input *input, struct pool *pool, struct monitor *monitor,
-                     struct error *error)
+json_t *verify_input(const struct input *input, enum direction direction, unsigned threads,
+                     struct monitor *monitor, struct error *error)
 {
     const struct trace_set *set = input->set;
-    struct sweep sweep = {.pool = pool,
-                          .monitor = monitor,
-                          .problems = json_array(),
-                          .has_checksums = strcmp(set->format, "store") == 0,
-                          .rows = input->traces};
-    if (!check_journal(set, sweep.problems, error) || !sweep_arrays(&sweep, input, error) ||
-        !check_fields(set, input->traces, sweep.problems, pool, monitor, error)) {
-        json_decref(sweep.problems);
-        return NULL;
-    }
-    json_t *report = json_pack(
-        "{s:b, s:I, s:b, s:b, s:o}", "ok", json_array_size(sweep.problems) == 0, "traces",
-        (json_int_t)range_length(input->traces), "checksums", sweep.has_checksums, "needs_repair",
-        json_is_true(json_object_get(set->provenance, "unfinished")), "problems", sweep.problems);
-    if (!report)
+    struct findings findings = {set->path, json_array(), json_array()};
+    struct sweep sweep = {.monitor = monitor,
+                          .problems = findings.problems,
+                          .has_checksums = strcmp(set->format, "store") == 0};
+    uint64_t affordable = divide_up(READERS_BYTES, gather_bytes(set->traces) + TILE_BYTES);
+    const char *input_name = direction == DIRECTION_DECRYPT ? "ciphertext" : "plaintext";
+    bool ok = gatherer_init(&sweep.gatherer, (unsigned)min_u64(threads, affordable), error) &&
+              check_journal(set, findings.problems, error) &&
+              sweep_arrays(&sweep, input, &findings, error) &&
+              check_fields(set, input->traces, &findings, sweep.gatherer.pool, monitor, error) &&
+              check_variety(set, input->traces, input_name, &findings, monitor, error);
+    gatherer_free(&sweep.gatherer);
+    json_t *report =
+        ok ? json_pack("{s:b, s:I, s:b, s:b, s:O, s:O}", "ok", json_array_size(findings.problems) == 0,
+                       "traces", (json_int_t)range_length(input->traces), "checksums",
+                       sweep.has_checksums, "needs_repair",
+                       json_is_true(json_object_get(set->provenance, "unfinished")), "problems",
+                       findings.problems, "notes", findings.notes)
+           : NULL;
+    json_decref(findings.problems);
+    json_decref(findings.notes);
+    if (ok && !report)
         error_set(error, ERROR_FAILED, NULL, "out of memory");
     return report;
 }
