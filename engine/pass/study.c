@@ -248,14 +248,15 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
         json_object_set_new(results, analysis->config->name, outcome);
         dropped = max_u64(dropped, analysis->arrays.dropped);
     }
-    json_object_set_new(result, "input",
-                        json_pack("{so ss ss sI sI sI sI}", "path", json_text(input->set->path),
-                                  "format", input->set->format, "dtype",
-                                  value_type_name(input->set->traces->type), "traces_stored",
-                                  (json_int_t)input->trace_count, "samples_stored",
-                                  (json_int_t)input->set->traces->columns, "traces_used",
-                                  (json_int_t)study->traces_used, "samples_used",
-                                  (json_int_t)(samples_used - dropped)));
+    json_object_set_new(
+        result, "input",
+        json_pack("{so ss so so ss sI sI sI sI}", "path", json_text(input->set->path), "format",
+                  input->set->format, "source", json_text(input->set->traces->name), "fields",
+                  input_describe_fields(input), "dtype", value_type_name(input->set->traces->type),
+                  "traces_stored", (json_int_t)input->trace_count, "samples_stored",
+                  (json_int_t)input->set->traces->columns, "traces_used",
+                  (json_int_t)study->traces_used, "samples_used",
+                  (json_int_t)(samples_used - dropped)));
     json_object_set_new(result, "plan", study_describe_plan(study));
     json_object_set_new(result, "results", results);
     return true;

@@ -1,5 +1,5 @@
 # Every fuzz_*.c is one target. Without libFuzzer it becomes a program that replays given files.
-add_library(fuzz_harness STATIC harness.c)
+add_library(fuzz_harness STATIC folder.c harness.c)
 target_link_libraries(fuzz_harness PUBLIC jobs)
 if(NOT TRACEMILL_FUZZ)
   target_sources(fuzz_harness PRIVATE replay.c)

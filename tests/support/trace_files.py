@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 
+TEXT_NAMES = ("textins", "textouts", "keys")
 SAMPLE_TYPES = ["u1", "i1"] + [
     order + kind for kind in ("u2", "i2", "u4", "i4", "f4", "f8") for order in "<>"
 ]
@@ -58,3 +59,20 @@ def mutants(content, reach, count, seed):
         for place in random.integers(0, reach, random.integers(1, 4)):
             mutant[place] = random.integers(0, 256)
         yield bytes(mutant)
+
+
+def read_back(tracemill, path, *settings):
+    """The traces and fields exactly as the program reads them, by the names of an exported .npz."""
+    keys = [part for setting in settings for part in ("--set", f"input.{setting}")]
+    tracemill("convert", path, "back.npz", "--force", *keys)
+    with np.load(tracemill.folder / "back.npz") as arrays:
+        return {name: values for name, values in arrays.items() if name != "meta" and values.size}
+
+
+def assert_holds(tracemill, expected, path, *settings):
+    np.testing.assert_equal(read_back(tracemill, path, *settings), expected)
+
+
+def random_set(rows=45, dtype="<i2", samples=37):
+    texts = {name: random_traces("u1", (rows, 16), seed) for seed, name in enumerate(TEXT_NAMES)}
+    return {"waves": random_traces(dtype, (rows, samples)), **texts}

@@ -66,6 +66,11 @@ static bool has_trace_name_and_shape(const struct entry *entry)
     return has_trace_name(entry) && could_be_traces(entry);
 }
 
+static bool could_be_numeric_traces(const struct entry *entry)
+{
+    return could_be_traces(entry) && (entry->numeric || entry->dimensions < 0);
+}
+
 static bool is_group_of_traces(const struct entry *entry)
 {
     return entry->is_group && is_usual_trace_name(entry->last_part);
@@ -134,11 +139,10 @@ static struct array *open_chosen(struct bundle *bundle, const char *name, struct
 struct trace_set *bundle_open_traces(struct bundle *bundle, const char *format, char **name,
                                      struct error *error)
 {
-    static const struct rule rules[] = {{false, has_trace_name_and_shape},
-                                        {true, has_trace_name_and_shape},
-                                        {false, has_trace_name},
-                                        {true, could_be_traces},
-                                        {false, is_group_of_traces}};
+    static const struct rule rules[] = {
+        {false, has_trace_name_and_shape}, {true, has_trace_name_and_shape},
+        {false, has_trace_name},           {true, could_be_numeric_traces},
+        {true, could_be_traces},           {false, is_group_of_traces}};
     *name = choose(bundle, rules, COUNT_OF(rules), error);
     return trace_set_around(open_chosen(bundle, *name, error), bundle->location->path, format,
                             error);

@@ -18,7 +18,7 @@ static const char *describe_other_file(const struct file_start *file)
     } others[] = {
         {"MATLAB", "this is a MATLAB file"},
         {"\x1f\x8b", "this is a gzip file, which has to be unpacked first"},
-        {"version https://git-lfs", "this is a Git LFS pointer, whose data `git lfs pull` fetches"},
+        {GIT_LFS_MAGIC, GIT_LFS_DESCRIPTION},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (memcmp(file->bytes, others[i].magic, strlen(others[i].magic)) == 0)

@@ -3,6 +3,9 @@
 
 #include "traces/input.h"
 
+#define GIT_LFS_MAGIC "version https://git-lfs"
+#define GIT_LFS_DESCRIPTION "this is a Git LFS pointer, whose data `git lfs pull` fetches"
+
 /* A file or a folder, or something inside it. */
 struct location {
     const char *path;

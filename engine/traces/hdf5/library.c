@@ -77,11 +77,11 @@ static herr_t refuse_external_link(const char *from_file, const char *from_group
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
-static bool is_missing(void)
+static bool cause_has(const char *words)
 {
     char cause[CAUSE_SIZE] = "";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_innermost_cause, cause);
-    return strstr(cause, "doesn't exist") || strstr(cause, "not found");
+    return strstr(cause, words);
 }
 
 hid_t hdf5_open_object(hid_t file, const char *path, const char *name, struct error *error)
@@ -114,8 +114,13 @@ hid_t hdf5_reach_object(hid_t file, const char *path, const char *name, bool all
                   "%s: '%s' is a link to %s, and links between files are not followed; name that "
                   "file instead, or " ALLOW_EXTERNAL_REMEDY,
                   path, name, target);
-    else if (object < 0 && is_missing())
+    else if (object < 0 && (cause_has("doesn't exist") || cause_has("not found")))
         error_set(error, ERROR_INPUT, NULL, "%s: there is no dataset '%s'", path, name);
+    else if (object < 0 && cause_has("bad version number"))
+        error_set(error, ERROR_INPUT, NULL,
+                  "%s: '%s' is damaged, or in a format newer than this build's HDF5 %d.%d; save it "
+                  "again without libver='latest', or build tracemill with a newer HDF5",
+                  path, name, H5_VERS_MAJOR, H5_VERS_MINOR);
     else if (object < 0)
         error_set_hdf5(error, ERROR_INPUT, "%s: cannot open '%s', so the file may be damaged", path,
                        name);

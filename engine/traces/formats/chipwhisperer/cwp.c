@@ -1,5 +1,6 @@
 /* ChipWhisperer's projects up to version 6: a .cwp lists segments, each a .cfg with .npy files. */
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 #include "traces/joined.h"
 
 #define PROJECT_SECTION "[Trace Management]"
+#define EXTENSION ".cwp"
 #define MAX_SEGMENTS 65536
 
 struct project {
@@ -47,7 +49,14 @@ static struct trace_set *open_segment(void *context, size_t index, struct warnin
 /* Takes over the text of the .cfg, and passes a NULL on. */
 static bool add_segment(struct project *project, const char *name, char *text, struct error *error)
 {
-    struct segment *segment = &project->segments[project->count];
+    struct segment *grown = reallocate(project->segments, project->count + 1, sizeof *grown, error);
+    if (!grown) {
+        free(text);
+        return false;
+    }
+    project->segments = grown;
+    struct segment *segment = &grown[project->count];
+    *segment = (struct segment){0};
     bool ok = text && segment_parse(segment, name, text, error);
     free(text);
     if (ok && segment->traces)
@@ -95,8 +104,6 @@ static bool add_listed_segments(struct project *project, char *text, const char 
     size_t count = 0;
     struct listed *list = allocate(MAX_SEGMENTS, sizeof *list, error);
     bool ok = list && read_list(text, list, &count, path, error);
-    project->segments = ok ? allocate(count, sizeof *project->segments, error) : NULL;
-    ok = project->segments != NULL;
     for (size_t i = 0; ok && i < count; i++) {
         const char *enabled = list[i].enabled ? list[i].enabled : "";
         if (strcasecmp(enabled, "False") == 0) {
@@ -120,31 +127,29 @@ static bool add_listed_segments(struct project *project, char *text, const char 
     return ok;
 }
 
-static bool list_projects(const struct container *files, struct names *projects,
-                          struct error *error)
+static bool list_ending_in(const struct container *files, const char *folder, const char *ending,
+                           struct names *found, struct error *error)
 {
     struct names all;
-    bool ok = container_list(files, "", "", &all, error);
+    bool ok = container_list(files, folder, "", &all, error);
     for (size_t i = 0; ok && i < all.count; i++) {
-        if (text_ends_with(all.items[i], ".cwp"))
-            ok = names_add(projects, all.items[i], strlen(all.items[i]), error);
+        if (text_ends_with(all.items[i], ending))
+            ok = names_add(found, all.items[i], strlen(all.items[i]), error);
     }
     names_free(&all);
     return ok;
 }
 
-/* The .cwp in a folder or an archive. */
-static char *read_inner_project(const struct container *files, const struct location *location,
-                                struct error *error)
+/* The .cwp in a folder or an archive, to free(). */
+static char *choose_project(const struct container *files, const struct location *location,
+                            struct error *error)
 {
     if (location->member)
-        return container_read_text(files, location->member, error);
+        return text_copy(location->member, error);
     struct names projects = {0};
-    char *text = NULL;
-    bool listed = list_projects(files, &projects, error);
-    if (listed && projects.count == 1) {
-        text = container_read_text(files, projects.items[0], error);
-    } else if (listed) {
+    bool listed = list_ending_in(files, "", EXTENSION, &projects, error);
+    char *name = listed && projects.count == 1 ? text_copy(projects.items[0], error) : NULL;
+    if (listed && projects.count != 1) {
         error_set(error, ERROR_INPUT, NULL, "%s: cannot tell which project to read (it holds",
                   location->path);
         for (size_t i = 0; i < min_u64(projects.count, 20); i++)
@@ -153,7 +158,7 @@ static char *read_inner_project(const struct container *files, const struct loca
         text_append(error->message, sizeof error->message, "); name it in input.dataset");
     }
     names_free(&projects);
-    return text;
+    return name;
 }
 
 static char *read_named_project(const struct location *location, struct error *error)
@@ -170,20 +175,46 @@ static char *read_named_project(const struct location *location, struct error *e
     return text;
 }
 
+/* A checkout may lack just the list. With several segments there, some could be stale. */
+static bool add_only_segment(struct project *project, const char *name, const char *path,
+                             struct warnings *warnings, struct error *error)
+{
+    char file[PATH_MAX] = "";
+    text_append(file, sizeof file, "%.*s_data/traces/", (int)(strlen(name) - strlen(EXTENSION)),
+                name);
+    struct names found = {0};
+    bool alone = list_ending_in(project->files, file, ".cfg", &found, error) && found.count == 1;
+    text_append(file, sizeof file, "%s", alone ? found.items[0] : "");
+    names_free(&found);
+    if (!alone)
+        return fail_input(
+            error, "%s: " GIT_LFS_DESCRIPTION "; do that, or name a segment's .cfg file", path);
+    return add_segment(project, file, container_read_text(project->files, file, error), error) &&
+           warnings_add(warnings, error,
+                        "%s: " GIT_LFS_DESCRIPTION
+                        "; the only segment beside it, %s, is read in its place",
+                        path, file);
+}
+
 static bool find_segments(struct project *project, const struct location *location,
                           struct warnings *warnings, struct error *error)
 {
     const char *named = NULL;
     project->files = project_files_open(location, &named, error);
-    if (!project->files)
-        return false;
-    char *text = named ? read_named_project(location, error)
-                       : read_inner_project(project->files, location, error);
-    if (text && named && begins_with_section(text, strlen(text), SEGMENT_SECTION) &&
-        (project->segments = allocate(1, sizeof *project->segments, error)))
-        return add_segment(project, named, text, error);
-    bool ok = text && add_listed_segments(project, text, location->path, warnings, error);
+    char *inner = project->files && !named ? choose_project(project->files, location, error) : NULL;
+    const char *name = named ? named : inner;
+    char *text = inner                     ? container_read_text(project->files, inner, error)
+                 : project->files && named ? read_named_project(location, error)
+                                           : NULL;
+    bool ok = text != NULL;
+    if (ok && begins_with_section(text, strlen(text), SEGMENT_SECTION))
+        ok = add_segment(project, name, text_copy(text, error), error);
+    else if (ok && text_starts_with(text, GIT_LFS_MAGIC) && text_ends_with(name, EXTENSION))
+        ok = add_only_segment(project, name, location->path, warnings, error);
+    else if (ok)
+        ok = add_listed_segments(project, text, location->path, warnings, error);
     free(text);
+    free(inner);
     return ok;
 }
 
@@ -238,10 +269,12 @@ static bool recognise(const struct file_start *file)
         if (begins_with_section((const char *)file->bytes, sizeof file->bytes, first_sections[i]))
             return true;
     }
+    if (text_starts_with((const char *)file->bytes, GIT_LFS_MAGIC))
+        return text_ends_with(file->location.path, EXTENSION);
     struct container *files = project_files_peek(file);
     struct names projects = {0};
     struct error ignored;
-    bool found = files && list_projects(files, &projects, &ignored) &&
+    bool found = files && list_ending_in(files, "", EXTENSION, &projects, &ignored) &&
                  (file->is_folder ? projects.count == 1 : projects.count > 0);
     names_free(&projects);
     container_close(files);

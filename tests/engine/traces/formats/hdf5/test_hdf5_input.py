@@ -134,7 +134,7 @@ def test_other_files_are_not_followed(tracemill, tmp_path):
     [
         (np.ones((2, 3), "u8"), {}, "uint64"),
         (np.ones((2, 3), "S3"), {}, "text"),
-        (np.ones((2, 2), [("wave", "i2", 3)]), {}, "records have 2 dimensions"),
+        (np.ones((2, 2), [("wave", "i2", 3)]), {}, "compound records"),
         (np.ones((2, 3, 4), "i2"), {}, "3 dimensions"),
     ],
 )
