@@ -1,7 +1,6 @@
 #include "base/deflater.h"
 
 #if HAVE_ISAL
-#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #else
 #define ZLIB_CONST
@@ -52,11 +51,6 @@ size_t deflate_bytes(struct deflater *deflater, enum deflate_form form, const vo
     return 0;
 }
 
-uint32_t zip_checksum(const void *bytes, size_t size)
-{
-    return crc32_gzip_refl(0, bytes, size);
-}
-
 #else
 
 size_t deflate_bytes(struct deflater *deflater, enum deflate_form form, const void *bytes,
@@ -77,11 +71,6 @@ size_t deflate_bytes(struct deflater *deflater, enum deflate_form form, const vo
         return stream.total_out;
     error_set(error, ERROR_FAILED, NULL, "cannot compress: zlib gives error %d", status);
     return 0;
-}
-
-uint32_t zip_checksum(const void *bytes, size_t size)
-{
-    return (uint32_t)crc32_z(0, bytes, size);
 }
 
 #endif

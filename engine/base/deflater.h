@@ -26,6 +26,3 @@ size_t deflate_bound(size_t size);
 size_t deflate_bytes(struct deflater *deflater, enum deflate_form form, const void *bytes,
                      size_t size, void *packed, struct error *error);
 void deflater_free(struct deflater *deflater);
-
-/* The CRC-32 of ZIP files. */
-uint32_t zip_checksum(const void *bytes, size_t size);

@@ -5,6 +5,7 @@
 
 #include "base/deflate_repeats.h"
 #include "base/deflater.h"
+#include "traces/bytes/inflater.h"
 #include "traces/export/stream.h"
 
 struct packer {
@@ -46,7 +47,7 @@ static bool pack(const struct spool *spool, struct packer *packer, struct packet
 {
     packet->plain_size = packet->size;
     if (spool->checksummed)
-        packet->checksum = zip_checksum(packet->bytes, packet->size);
+        packet->checksum = zip_crc32(0, packet->bytes, packet->size);
     if (!spool->deflated)
         return true;
     if (!buffer_reserve(&packer->packed, deflate_bound(packet->size), error) ||
