@@ -41,7 +41,7 @@ static const struct option job_options[] = {
     {.name = "memory", .type = &type_size, JOB(memory), .min = MIB, .max = (uint64_t)1 << 46,
      .allows_auto = true, .fallback = "auto",
      .help = "The most memory that the analyses may take, for the whole process. With less, long "
-             "traces are analysed in more panels."},
+             "traces are analysed in more panels. It does not bound a capture."},
 };
 
 static const struct option capture_options[] = {

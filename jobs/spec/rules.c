@@ -106,6 +106,14 @@ static bool check_backend(const struct job *job, struct error *error)
     return true;
 }
 
+static bool check_memory(const struct job *job, struct error *error)
+{
+    return !job->memory || job->analysis_count + job->export_count > 0 ||
+           fail_setting(error, "job.memory",
+                        "this has no effect on a capture, whose memory follows from the length of "
+                        "its traces; remove it");
+}
+
 bool apply_rules(struct job *job, struct error *error)
 {
     for (size_t i = 0; i < job->analysis_count; i++) {
@@ -114,7 +122,8 @@ bool apply_rules(struct job *job, struct error *error)
             !(check_windows(analysis, error) && imply_direction(job, analysis, error)))
             return false;
     }
-    return choose_input(job, error) && check_backend(job, error) && check_exports(job, error);
+    return choose_input(job, error) && check_backend(job, error) && check_memory(job, error) &&
+           check_exports(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

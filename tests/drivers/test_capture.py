@@ -131,3 +131,10 @@ def test_a_capture_larger_than_the_disk_is_refused(tracemill):
     message = tracemill.refused(capture_job(traces=10**9, samples=10**7, path="a/c.h5"))
     assert "the disk has" in message
     assert not (tracemill.folder / "a").exists()
+
+
+def test_a_memory_budget_is_refused_where_there_is_only_a_capture(tracemill):
+    job = "[capture]\ntraces = 1\nsamples = 64\n"
+    assert "no effect on a capture" in tracemill.refused(job, "--set", "job.memory=32M")
+    tracemill.run_job(job, "--memory", "auto")
+    tracemill.run_job(job + "[stats]", "--memory", "1G")
