@@ -89,9 +89,9 @@ static void print_info(const json_t *info)
                 number_of(info, "offset") < 0 ? '-' : '+', fabs(number_of(info, "offset")));
     const json_t *block = json_object_get(info, "block");
     if (strcmp(text_of(info, "layout"), "chunked") == 0)
-        say_row("layout", "chunks of %s traces x %s samples",
-                grouped((uint64_t)json_integer_value(json_array_get(block, 0))).text,
-                grouped((uint64_t)json_integer_value(json_array_get(block, 1))).text);
+        say_row("layout", "chunks of %s x %s",
+                counted((uint64_t)json_integer_value(json_array_get(block, 0)), "trace").text,
+                counted((uint64_t)json_integer_value(json_array_get(block, 1)), "sample").text);
     else
         say_row("layout", "%s", text_of(info, "layout"));
 
@@ -182,13 +182,13 @@ static void print_report(const char *path, const json_t *report)
         say("%s: other HDF5 tools cannot read it whole until its capture has ended, or after "
             "`tracemill verify --repair`",
             path);
-    struct short_text traces = grouped(count_of(report, "traces"));
+    struct short_text traces = counted(count_of(report, "traces"), "trace");
     if (count)
-        say("%s: %zu problem%s in %s traces", path, count, count == 1 ? "" : "s", traces.text);
+        say("%s: %s in %s", path, counted(count, "problem").text, traces.text);
     else
-        say("%s: sound; %s traces %s", path, traces.text,
-            flag_of(report, "checksums") ? "match their checksums"
-                                         : "were read (the format has no checksums of ours)");
+        say("%s: sound; %s read%s", path, traces.text,
+            flag_of(report, "checksums") ? ", and the checksums match"
+                                         : " (the format has no checksums of ours)");
 }
 
 bool command_verify(const struct request *request, struct reply *reply, struct error *error)

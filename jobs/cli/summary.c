@@ -6,16 +6,11 @@
 #include "cli/key_table.h"
 #include "cli/terminal.h"
 
-static const char *plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
-
 static void print_input(const json_t *input)
 {
-    say_row("input", "%s: %s traces of %s samples, %s", text_of(input, "path"),
-            grouped(count_of(input, "traces_stored")).text,
-            grouped(count_of(input, "samples_stored")).text, text_of(input, "dtype"));
+    say_row("input", "%s: %s of %s, %s", text_of(input, "path"),
+            counted(count_of(input, "traces_stored"), "trace").text,
+            counted(count_of(input, "samples_stored"), "sample").text, text_of(input, "dtype"));
     if (strcmp(text_of(input, "format"), "store") == 0)
         return; /* nothing in it had to be chosen */
     if (strcmp(text_of(input, "source"), text_of(input, "path")) != 0)
@@ -29,8 +24,8 @@ static void print_input(const json_t *input)
 static void print_backend(const json_t *plan)
 {
     uint64_t threads = count_of(plan, "threads");
-    say_row("back end", "%s, %" PRIu64 " thread%s, %s arithmetic", text_of(plan, "backend"),
-            threads, plural(threads, "s"), text_of(plan, "arithmetic"));
+    say_row("back end", "%s, %s, %s arithmetic", text_of(plan, "backend"),
+            counted(threads, "thread").text, text_of(plan, "arithmetic"));
     const json_t *devices = json_object_get(plan, "devices");
     for (size_t i = 0; i < json_array_size(devices); i++)
         say_row("", "device %" PRIu64 ": %s", count_of(json_array_get(devices, i), "index"),
@@ -53,9 +48,8 @@ static void print_pass(const json_t *plan)
     uint64_t passes = count_of(plan, "passes");
     uint64_t panels = count_of(plan, "panels");
     print_backend(plan);
-    say_row("passes", "%s over the data, in %s panel%s of up to %s samples", grouped(passes).text,
-            grouped(panels).text, plural(panels, "s"),
-            grouped(count_of(plan, "panel_samples")).text);
+    say_row("passes", "%s over the data, in %s of up to %s", grouped(passes).text,
+            counted(panels, "panel").text, counted(count_of(plan, "panel_samples"), "sample").text);
     say_row("memory", "about %s, within a budget of %s",
             format_size(count_of(plan, "memory_bytes")).text,
             format_size(count_of(plan, "memory_budget_bytes")).text);
@@ -72,12 +66,12 @@ static void print_capture_plan(const json_t *capture)
     uint64_t missing = count_of(capture, "traces_to_capture");
     const char *path = text_of(capture, "path");
     if (!missing)
-        say_row("capture", "%s: its %s traces will be reused", path, grouped(stored).text);
+        say_row("capture", "%s: its %s will be reused", path, counted(stored, "trace").text);
     else if (stored)
-        say_row("capture", "%s: %s traces from %s will be added to its %s", path,
-                grouped(missing).text, text_of(capture, "driver"), grouped(stored).text);
+        say_row("capture", "%s: %s from %s will be added to its %s", path,
+                counted(missing, "trace").text, text_of(capture, "driver"), grouped(stored).text);
     else
-        say_row("capture", "%s: %s traces from %s will be stored", path, grouped(missing).text,
+        say_row("capture", "%s: %s from %s will be stored", path, counted(missing, "trace").text,
                 text_of(capture, "driver"));
 }
 
@@ -87,10 +81,11 @@ void print_export(const char *label, const json_t *export)
     const json_t *samples = json_object_get(export, "samples");
     char size[128] = "";
     if (json_object_get(export, "bytes"))
-        text_append(size, sizeof size, "%s traces of %s samples, %s, %s",
-                    grouped(count_of(export, "traces_written")).text,
-                    grouped((uint64_t)(json_integer_value(json_array_get(samples, 1)) -
-                                       json_integer_value(json_array_get(samples, 0))))
+        text_append(size, sizeof size, "%s of %s, %s, %s",
+                    counted(count_of(export, "traces_written"), "trace").text,
+                    counted((uint64_t)(json_integer_value(json_array_get(samples, 1)) -
+                                       json_integer_value(json_array_get(samples, 0))),
+                            "sample")
                         .text,
                     text_of(export, "dtype"), format_size(count_of(export, "bytes")).text);
     for (size_t i = 0; i < json_array_size(files); i++)
@@ -135,12 +130,12 @@ static void print_capture(const json_t *capture)
     uint64_t captured = count_of(capture, "traces_captured");
     const char *path = text_of(capture, "path");
     if (flag_of(capture, "reused"))
-        say_row("capture", "%s: reused its %s traces", path, grouped(traces).text);
+        say_row("capture", "%s: reused its %s", path, counted(traces, "trace").text);
     else if (captured < traces)
-        say_row("capture", "%s: added %s traces from %s, which makes %s", path,
-                grouped(captured).text, text_of(capture, "driver"), grouped(traces).text);
+        say_row("capture", "%s: added %s from %s, which makes %s", path,
+                counted(captured, "trace").text, text_of(capture, "driver"), grouped(traces).text);
     else
-        say_row("capture", "%s: stored %s traces from %s", path, grouped(captured).text,
+        say_row("capture", "%s: stored %s from %s", path, counted(captured, "trace").text,
                 text_of(capture, "driver"));
 }
 
@@ -155,9 +150,9 @@ static void print_analysis(const struct analysis_config *analysis, const json_t 
 {
     const char *model = text_of(result, "model");
     say_nothing();
-    say("[%s] %s%s%s traces, %s samples", analysis->name, model, *model ? " on " : "",
-        grouped(count_of(result, "traces_used")).text,
-        grouped(count_of(result, "samples_used")).text);
+    say("[%s] %s%s%s, %s", analysis->name, model, *model ? " on " : "",
+        counted(count_of(result, "traces_used"), "trace").text,
+        counted(count_of(result, "samples_used"), "sample").text);
     switch (analysis->kind) {
     case ANALYSIS_STATS:
         print_stats(result);

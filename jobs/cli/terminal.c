@@ -116,6 +116,13 @@ struct short_text grouped(uint64_t count)
     return digits;
 }
 
+struct short_text counted(uint64_t count, const char *noun)
+{
+    struct short_text words = grouped(count);
+    text_append(words.text, sizeof words.text, " %s%s", noun, count == 1 ? "" : "s");
+    return words;
+}
+
 const char *text_of(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

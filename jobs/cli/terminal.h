@@ -23,6 +23,8 @@ void say_json(const json_t *document);
 
 /* "100,000" */
 struct short_text grouped(uint64_t count);
+/* "1 trace", "2,000 traces" */
+struct short_text counted(uint64_t count, const char *noun);
 
 /* Members of a JSON object, with "" and 0 for what is missing. */
 const char *text_of(const json_t *object, const char *key);
