@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -129,32 +127,15 @@ static bool check_existing_store(const struct capture_config *config, uint64_t *
     return ok;
 }
 
-/* The folder of `path`, or the nearest one above it that exists. */
-static char *existing_folder(const char *path, struct error *error)
-{
-    char *folder = path_folder(path, error);
-    while (folder && !path_exists(folder) && strcmp(folder, ".") != 0) {
-        char *parent = path_folder(folder, error);
-        free(folder);
-        folder = parent;
-    }
-    return folder;
-}
-
 static bool check_folder(const char *path, const char *folder, struct error *error)
 {
-    struct stat status;
     if (path[0] == '\0' || path[strlen(path) - 1] == '/')
         return fail_setting(error, "capture.path", "%s: this names no file; give one, as %s", path,
                             "capture.h5");
-    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
-        return fail_setting(error, "capture.path",
-                            "%s: %s is not a folder; choose another capture.path", path, folder);
-    if (access(folder, W_OK | X_OK) != 0)
-        return fail_setting(error, "capture.path",
-                            "%s: cannot write in the folder %s; choose another capture.path", path,
-                            folder);
-    return true;
+    if (check_folder_writable(folder, "capture.path", error))
+        return true;
+    error_prefix(error, "%s", path);
+    return false;
 }
 
 /* Refuses only what cannot fit however well it compresses. */
@@ -185,9 +166,11 @@ bool capture_check(const struct capture_config *config, uint64_t *stored, struct
         return false;
     if (*stored >= config->traces)
         return true;
-    char *folder = existing_folder(config->path, error);
-    bool ok = folder && check_folder(config->path, folder, error) &&
-              check_space(config, folder, config->traces - *stored, error);
+    char *folder = path_folder(config->path, error);
+    char *nearest = folder ? path_nearest_existing(folder, error) : NULL;
+    bool ok = nearest && check_folder(config->path, folder, error) &&
+              check_space(config, nearest, config->traces - *stored, error);
+    free(nearest);
     free(folder);
     return ok;
 }

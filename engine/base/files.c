@@ -123,6 +123,32 @@ char *path_join(const char *folder, const char *path, struct error *error)
     return text_format(error, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", path);
 }
 
+char *path_nearest_existing(const char *folder, struct error *error)
+{
+    char *nearest = text_copy(folder, error);
+    while (nearest && !path_exists(nearest) && strcmp(nearest, ".") != 0) {
+        char *parent = path_folder(nearest, error);
+        free(nearest);
+        nearest = parent;
+    }
+    return nearest;
+}
+
+bool check_folder_writable(const char *folder, const char *setting, struct error *error)
+{
+    char *nearest = path_nearest_existing(folder, error);
+    struct stat status;
+    bool ok =
+        nearest &&
+        ((stat(nearest, &status) == 0 && S_ISDIR(status.st_mode)) ||
+         fail_setting(error, setting, "%s is not a folder; choose another %s", nearest, setting)) &&
+        (access(nearest, W_OK | X_OK) == 0 ||
+         fail_setting(error, setting, "cannot write in the folder %s; choose another %s", nearest,
+                      setting));
+    free(nearest);
+    return ok;
+}
+
 static bool make_folder(const char *path, struct error *error)
 {
     struct stat status;

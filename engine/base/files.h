@@ -30,6 +30,11 @@ const char *path_last_part(const char *path);
 /* For a path that was written on Windows. */
 void path_use_slashes(char *path);
 
+/* `folder`, or the nearest path above it that exists, which is where making it would start. */
+char *path_nearest_existing(const char *folder, struct error *error);
+/* Whether files can be written in `folder`, once it is made. The message blames `setting`. */
+bool check_folder_writable(const char *folder, const char *setting, struct error *error);
+
 /* Like `mkdir -p`. */
 bool make_folders(const char *path, struct error *error);
 /* Makes a creation, rename or removal of `path` survive a power cut. */

@@ -8,8 +8,6 @@
 
 #include "base/files.h"
 
-#define LOCK_NAME ".tracemill-lock"
-
 static bool fail_in_use(const char *folder, struct error *error)
 {
     return fail_setting(error, "job.output",

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define LOCK_NAME ".tracemill-lock"
+
 /* Zero-initialise to begin. */
 struct folder_lock {
     char *path; /* NULL unless it is held */

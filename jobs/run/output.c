@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "spec/paths.h"
 
 #define RESULT_NAME "result.json"
 #define JOB_NAME "job-as-run.ini"
@@ -50,40 +51,6 @@ static bool check_not_used(const struct job *job, const char *path, struct error
                                 path, key);
 }
 
-static bool check_writable(const char *folder, struct error *error)
-{
-    struct stat status;
-    if (!path_exists(folder) && strcmp(folder, ".") != 0) {
-        char *parent = path_folder(folder, error);
-        bool ok = parent && check_writable(parent, error);
-        free(parent);
-        return ok;
-    }
-    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
-        return fail_setting(error, "job.output", "%s is not a folder; choose another output folder",
-                            folder);
-    return access(folder, W_OK | X_OK) == 0 ||
-           fail_setting(error, "job.output", "cannot write in %s; choose another output folder",
-                        folder);
-}
-
-bool output_check(const struct job *job, struct error *error)
-{
-    if (strlen(job->output) > MAX_OUTPUT_PATH)
-        return fail_setting(error, "job.output", "the path is over %d bytes; use a shorter one",
-                            MAX_OUTPUT_PATH);
-    struct path runs = inside(job->output, RUNS_NAME);
-    bool ok = check_writable(job->output, error) && check_writable(runs.text, error) &&
-              (path_exists(job->output) || check_not_used(job, job->output, error)) &&
-              (path_exists(runs.text) || check_not_used(job, runs.text, error));
-    json_t *names = list_own_files(job);
-    for (size_t i = 0; ok && i < json_array_size(names); i++)
-        ok = check_not_used(
-            job, inside(job->output, json_string_value(json_array_get(names, i))).text, error);
-    json_decref(names);
-    return ok;
-}
-
 static bool is_real_folder(const char *path)
 {
     struct stat status;
@@ -116,6 +83,78 @@ static json_t *list_folder(const char *folder, struct error *error)
     }
     free(entries);
     return names;
+}
+
+/* Whether `path` is `place` or lies anywhere below it. Neither need exist. */
+static bool lies_within(const char *path, const char *place)
+{
+    struct error ignored;
+    char *above = path_absolute(path, &ignored);
+    bool within = false;
+    for (char *end = above ? strchr(above, '\0') : NULL; !within && end != above;
+         end = strrchr(above, '/')) {
+        *end = '\0';
+        within = is_same_place(above, place);
+    }
+    free(above);
+    return within;
+}
+
+static const char *key_reading_within(const struct job *job, const char *place)
+{
+    struct error ignored;
+    const char *key = job_key_reading(job, place);
+    json_t *names = is_real_folder(place) ? list_folder(place, &ignored) : NULL;
+    for (size_t i = 0; !key && i < json_array_size(names); i++) {
+        char *path = path_join(place, json_string_value(json_array_get(names, i)), &ignored);
+        key = path ? key_reading_within(job, path) : NULL;
+        free(path);
+    }
+    json_decref(names);
+    return key;
+}
+
+static const char *key_using_within(const struct job *job, const char *place)
+{
+    for (size_t i = 0; i < job->export_count; i++)
+        if (lies_within(job->exports[i].path, place))
+            return "export.path";
+    bool captures = job->has_capture && lies_within(job->capture.path, place);
+    return captures ? "capture.path" : key_reading_within(job, place);
+}
+
+static bool check_hidden_entries(const struct job *job, struct error *error)
+{
+    static const char *const names[] = {STAGING_NAME, LEAVING_NAME, LOCK_NAME};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct path entry = inside(job->output, names[i]);
+        const char *key = key_using_within(job, entry.text);
+        if (key)
+            return fail_setting(error, key,
+                                "a run moves or removes %s with all that it holds; choose a place "
+                                "outside it for %s",
+                                entry.text, key);
+    }
+    return true;
+}
+
+bool output_check(const struct job *job, struct error *error)
+{
+    if (strlen(job->output) > MAX_OUTPUT_PATH)
+        return fail_setting(error, "job.output", "the path is over %d bytes; use a shorter one",
+                            MAX_OUTPUT_PATH);
+    struct path runs = inside(job->output, RUNS_NAME);
+    bool ok = check_folder_writable(job->output, "job.output", error) &&
+              check_folder_writable(runs.text, "job.output", error) &&
+              check_hidden_entries(job, error) &&
+              (path_exists(job->output) || check_not_used(job, job->output, error)) &&
+              (path_exists(runs.text) || check_not_used(job, runs.text, error));
+    json_t *names = list_own_files(job);
+    for (size_t i = 0; ok && i < json_array_size(names); i++)
+        ok = check_not_used(
+            job, inside(job->output, json_string_value(json_array_get(names, i))).text, error);
+    json_decref(names);
+    return ok;
 }
 
 bool output_discard(struct output *output, struct error *error)
@@ -182,14 +221,22 @@ static bool is_movable(const struct job *job, const char *name)
     return path_exists(path.text) && !job_key_using(job, path.text);
 }
 
+/* The first step in moving the earlier results, and the only one that can be taken back. */
+static bool set_result_aside(struct output *output, struct error *error)
+{
+    const char *folder = output->job->output;
+    struct path leaving = inside(folder, LEAVING_NAME);
+    if (!path_exists(inside(folder, RESULT_NAME).text))
+        return true;
+    output->result_set_aside =
+        make_folders(leaving.text, error) && move(RESULT_NAME, folder, leaving.text, error);
+    return output->result_set_aside && sync_folder_of(leaving.text, error);
+}
+
 /* Moves the files that the old result.json lists, and any that hold a name which this run needs. */
 static bool finish_leaving(const struct job *job, struct error *error)
 {
     struct path leaving = inside(job->output, LEAVING_NAME);
-    if (path_exists(inside(job->output, RESULT_NAME).text) &&
-        !(move(RESULT_NAME, job->output, leaving.text, error) &&
-          sync_folder_of(leaving.text, error)))
-        return false;
     json_t *result = json_load_file(inside(leaving.text, RESULT_NAME).text, 0, NULL);
     json_t *names = list_own_files(job);
     json_array_extend(names, json_object_get(result, "files"));
@@ -230,10 +277,39 @@ static bool recover_staging(struct output *output, struct error *error)
 bool output_open(struct output *output, const struct job *job, struct error *error)
 {
     output->job = job;
-    if (!make_folders(job->output, error) || !folder_lock_take(&output->lock, job->output, error))
+    output->nearest_existing = path_nearest_existing(job->output, error);
+    if (!output->nearest_existing || !make_folders(job->output, error) ||
+        !folder_lock_take(&output->lock, job->output, error))
         return false;
     output->staging = path_join(job->output, STAGING_NAME, error);
-    return output->staging && recover_staging(output, error) && move_earlier_results(job, error);
+    return output->staging && recover_staging(output, error) && set_result_aside(output, error);
+}
+
+static void remove_new_folders(const struct output *output)
+{
+    struct path folder = inside(output->job->output, "");
+    for (char *end = strrchr(folder.text, '/'); end; end = strrchr(folder.text, '/')) {
+        *end = '\0';
+        if (strcmp(folder.text, output->nearest_existing) == 0)
+            return;
+        rmdir(folder.text);
+    }
+}
+
+bool output_withdraw(struct output *output, struct error *error)
+{
+    const char *folder = output->job->output;
+    struct path leaving = inside(folder, LEAVING_NAME);
+    if (!output_discard(output, error) ||
+        (output->result_set_aside && !move(RESULT_NAME, leaving.text, folder, error)))
+        return false;
+    rmdir(leaving.text);
+    rmdir(output->staging);
+    folder_lock_release(&output->lock);
+    remove_new_folders(output);
+    free(output->staging);
+    output->staging = NULL; /* the name may be the next job's by now */
+    return true;
 }
 
 /* Takes over `text`, which is NULL if making it failed. */
@@ -256,7 +332,8 @@ static char *write_json(const json_t *document, struct error *error)
 
 bool output_publish(struct output *output, json_t *result, struct error *error)
 {
-    if (!stage_text(output, JOB_NAME, job_to_ini(output->job, error), error))
+    if (!move_earlier_results(output->job, error) ||
+        !stage_text(output, JOB_NAME, job_to_ini(output->job, error), error))
         return false;
     json_t *names = list_folder(output->staging, error);
     return names &&
@@ -270,6 +347,7 @@ void output_close(struct output *output)
     if (output->staging)
         rmdir(output->staging);
     free(output->staging);
+    free(output->nearest_existing);
     folder_lock_release(&output->lock);
     *output = (struct output){0};
 }

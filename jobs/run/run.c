@@ -269,6 +269,14 @@ static void mark_failed(json_t *result, const struct error *error)
     json_object_del(result, "files");
 }
 
+/* Input that turns out bad during the work is refused like any other, unless traces were added. */
+static bool is_refusal(const json_t *result, const struct error *error)
+{
+    const json_t *capture = json_object_get(result, "capture");
+    return error->kind == ERROR_INPUT &&
+           json_integer_value(json_object_get(capture, "traces_captured")) == 0;
+}
+
 static bool work_and_publish(struct run *run, struct output *output, json_t *result,
                              struct monitor *monitor, struct error *error)
 {
@@ -288,6 +296,10 @@ static bool work_and_publish(struct run *run, struct output *output, json_t *res
     mark_failed(result, error);
     /* The record may fail for the reason that the run did, which is the one to report. */
     struct error later;
+    if (!ok && is_refusal(result, error) && output_withdraw(output, &later)) {
+        json_object_set_new(result, "status", json_string("refused"));
+        return false;
+    }
     if (output_discard(output, &later) && !output_publish(output, result, &later))
         output_discard(output, &later);
     return false;

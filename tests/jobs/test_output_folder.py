@@ -112,6 +112,17 @@ def test_a_capture_cannot_take_the_place_of_results(tracemill, path):
     assert names(tracemill.folder) == ["job.ini"]
 
 
+@pytest.mark.parametrize("entry", ["staging/x.h5", "leaving/a/x.h5", "staging", "lock"])
+def test_nothing_of_the_job_may_lie_in_the_hidden_entries(tracemill, out, entry):
+    path = out / f".tracemill-{entry}"
+    assert "outside it for capture.path" in tracemill.refused(SMALL + f"path = {path}")
+    assert not out.exists()
+    path.parent.mkdir(parents=True)
+    shutil.copy(tracemill.folder / "t.npy", path)
+    assert "outside it for input.path" in tracemill.refused(STATS, "--set", f"input.path={path}")
+    assert path.exists()
+
+
 @pytest.mark.parametrize("output", ["t.npy", "t.npy/below"])
 def test_an_output_that_is_a_file_is_refused(tracemill, out, output):
     assert "t.npy is not a folder" in tracemill.refused(STATS, "--output", output)
@@ -127,14 +138,33 @@ def test_a_folder_in_use_is_refused(tracemill, out):
     assert names(out) == sorted([*RUN, "runs"])
 
 
-def test_a_failed_run_is_recorded(tracemill, out):
+NAN_JOB = "[input]\npath = nan.npy\nnonfinite = error\n[stats]\n"
+
+
+@pytest.fixture
+def nan_traces(tracemill):
+    traces = np.ones((5000, 9))
+    traces[4321, 5] = np.nan
+    np.save(tracemill.folder / "nan.npy", traces)
+
+
+def test_input_found_bad_in_the_pass_leaves_the_folder_as_it_was(tracemill, out, nan_traces):
+    assert "nan.npy" in tracemill.refused(NAN_JOB)
+    assert not out.parent.exists()
+    tracemill.run_job(SMALL + "[stats]")
+    good = contents(out)
+    refusal = tracemill.json("run", tracemill.write_job(SMALL + NAN_JOB), status=2)
+    assert (refusal["status"], refusal["results"]) == ("refused", {})
+    assert (names(out), contents(out)) == (RUN, good)
+
+
+def test_a_run_that_fails_after_capturing_is_recorded(tracemill, out, nan_traces):
     tracemill.run_job(STATS)
     good = contents(out)
-    np.save(tracemill.folder / "t.npy", np.full((4, 9), np.nan))
-    failed = tracemill.json("run", "job.ini", "--set", "input.nonfinite=error", status=2)
+    failed = tracemill.json("run", tracemill.write_job(SMALL + NAN_JOB), status=2)
     assert failed == result_in(out)
     assert (failed["status"], failed["results"]) == ("failed", {})
-    assert "t.npy" in failed["error"]
+    assert "nan.npy" in failed["error"]
     assert names(out) == [*RUN[:2], "runs"]
     assert earlier_runs(out) == [good]
 
@@ -175,6 +205,7 @@ def test_a_kill_at_any_rename_loses_nothing(tracemill, out):
         if status != -signal.SIGKILL:
             break
         if (out / "result.json").exists():
+            assert point == 1  # the kill came before the run had changed anything
             assert all((out / name).exists() for name in result_in(out)["files"])
 
         tracemill("run", "job.ini")
@@ -223,6 +254,6 @@ def test_the_first_failure_ends_the_command(tracemill):
     np.save(tracemill.folder / "t.npy", np.full((4, 9), np.inf))
     bad = tracemill.write_job(STATS.replace("[stats]", "nonfinite = error\n[stats]"))
     done = tracemill("run", bad, tracemill.write_job(SMALL, "later"), "--json", status=2)
-    assert [job["status"] for job in strict_json(done.stdout)["jobs"]] == ["failed"]
+    assert [job["status"] for job in strict_json(done.stdout)["jobs"]] == ["refused"]
     assert "1 later job was not run" in done.stderr
     assert not (tracemill.folder / "capture.h5").exists()
