@@ -92,7 +92,8 @@ struct array *orient_field(struct array *values, const char *name, const struct 
 static bool spread_single_key(struct trace_set *set, struct error *error)
 {
     const struct field *key = trace_set_field(set, "key");
-    if (!key || (!key->values->one_dimensional && key->values->rows != 1))
+    if (!key ||
+        (!key->values->one_dimensional && (key->values->rows != 1 || set->traces->rows == 1)))
         return true;
     uint64_t size = key->values->rows * key->values->columns;
     if (!is_key_size(size))

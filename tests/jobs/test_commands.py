@@ -256,3 +256,11 @@ def test_a_second_signal_ends_a_process_that_is_stuck(tracemill):
             process.kill()
     os.close(unread)
     os.close(full)
+
+
+def test_one_trace_is_not_called_traces(tracemill):
+    job = tracemill.write_job("[capture]\ntraces = 1\nsamples = 64\n[stats]")
+    for command in (["check", job], ["run", job], ["run", job], ["verify", "capture.h5"]):
+        printed = tracemill(*command).stdout
+        assert "1 trace" in printed
+        assert "1 traces" not in printed
