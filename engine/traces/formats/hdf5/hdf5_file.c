@@ -45,7 +45,14 @@ static hid_t open_file(const char *path, struct error *error)
                     "; close any program that is writing it, or copy it again if it is damaged");
     }
     H5Pclose(access);
-    return file;
+    H5G_info_t root;
+    if (file < 0 || H5Gget_info_by_name(file, "/", &root, H5P_DEFAULT) >= 0)
+        return file;
+    error_set(error, ERROR_INPUT, NULL,
+              "%s: its root group cannot be read, so the file is damaged; restore it from a copy",
+              path);
+    H5Fclose(file);
+    return H5I_INVALID_HID;
 }
 
 static bool list(struct bundle *bundle, const char *group, bool deep, struct catalogue *catalogue,

@@ -189,3 +189,12 @@ def test_clipping_is_a_note(tracemill, dtype, level, count):
 def test_real_sets(tracemill, shared_data):
     (path,) = (shared_data / "dpav2-ets").glob("*.ets")
     assert tracemill.json("verify", path)["problems"] == []
+
+
+def test_a_damaged_root_group_is_called_damage(tracemill):
+    tracemill.run_job("[capture]\ntraces = 10\nsamples = 64\n")
+    path = tracemill.folder / "capture.h5"
+    data = bytearray(path.read_bytes())
+    data[data.index(b"OHDR") + 30] ^= 0xFF
+    path.write_bytes(data)
+    assert "so the file is damaged" in tracemill("info", path, status=2).stderr
