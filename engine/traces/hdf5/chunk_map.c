@@ -8,6 +8,8 @@
 #include "base/text.h"
 
 #define MAX_CHUNK_BYTES GIB
+#define MAX_COMPARED_BYTES MIB
+#define MANY_CHUNKS 1024
 
 void chunk_origin(const struct chunk_map *map, const struct array *array, uint64_t chunk,
                   hsize_t origin[2])
@@ -81,10 +83,23 @@ static void count_by_library(struct chunk_map *map, const struct dataset_ids *id
     }
 }
 
-/* Whether the library gives the same bytes for the last chunk as its address does. */
+static bool last_size_holds(const struct chunk_map *map, const struct dataset_ids *ids,
+                            const struct array *array)
+{
+    hsize_t origin[2];
+    chunk_origin(map, array, map->count - 1, origin);
+    hsize_t size = 0;
+    return H5Dget_chunk_storage_size(ids->dataset, origin, &size) >= 0 &&
+           size == map->places[map->count - 1].size;
+}
+
+/* Whether the library gives the same bytes for the last chunk as its address does. It gives a chunk
+ * only whole, so for large ones it must do that the probe saw one read of the right size. */
 static bool addresses_hold(const struct chunk_map *map, const struct dataset_ids *ids,
                            const struct array *array)
 {
+    if (map->largest_stored > MAX_COMPARED_BYTES)
+        return last_size_holds(map, ids, array);
     struct error ignored;
     struct buffer both = {0};
     if (!buffer_reserve(&both, 2 * map->largest_stored, &ignored))
@@ -132,9 +147,12 @@ bool chunk_map_build(struct chunk_map *map, const struct dataset_ids *ids, struc
     if (__builtin_mul_overflow(divide_up(array->rows, array->block_rows), map->across, &wanted))
         wanted = UINT64_MAX;
 
+    if (wanted > MANY_CHUNKS && ids->descriptor >= 0)
+        hdf5_limit_index_cache(ids->file);
     struct probe probe;
     if (wanted && ids->descriptor >= 0 &&
         probe_open(&probe, ids->file, ids->descriptor, ids->name)) {
+        hdf5_limit_index_cache(probe.file);
         bool ok = list_by_probe(map, &probe, array, wanted, error);
         probe_close(&probe);
         if (!ok)

@@ -5,11 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "traces/bytes/source.h"
 #include "traces/hdf5/filters.h"
 
 #define CAUSE_SIZE 512
+/* As the file has them: a node of a chunk index is about eight times as large in memory. */
+#define INDEX_CACHE_BYTES (128 * KIB)
 
 static void prepare_process(void)
 {
@@ -137,4 +140,14 @@ int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK])
     for (int i = 0; i < dimensions; i++)
         shape[i] = lengths[i];
     return dimensions < 0 ? 0 : dimensions;
+}
+
+void hdf5_limit_index_cache(hid_t file)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Fget_mdc_config(file, &cache) < 0)
+        return;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = INDEX_CACHE_BYTES;
+    H5Fset_mdc_config(file, &cache);
 }

@@ -24,6 +24,9 @@ hid_t hdf5_reach_object(hid_t file, const char *path, const char *name, bool all
 /* Fills in as many lengths as the dataset has dimensions, and returns that number. */
 int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK]);
 
+/* Keeps what the library remembers of a file's chunk indexes to about a MiB. */
+void hdf5_limit_index_cache(hid_t file);
+
 /* Around library calls that several threads may make at once, since not every build of it is
  * thread-safe. Locking also prepares the thread, and may nest. */
 void hdf5_lock(void);
