@@ -29,6 +29,7 @@ struct array {
     bool one_dimensional;
     uint64_t rows, columns;  /* a one-dimensional array has one column */
     uint64_t unwritten_rows; /* the last rows, reserved and never stored; reading them fails */
+    double fill;             /* what the file holds where it has room but nothing was written */
 
     /* The unit in which the file is laid out; reads that follow this grid are the cheap ones. It
      * is the chunk if there are chunks, 1 x columns in C order, and rows x 1 in Fortran order. */

@@ -211,6 +211,15 @@ static bool learn_shape(struct dataset *dataset, uint64_t rows, struct error *er
     return true;
 }
 
+static double fill_value_of(hid_t creation)
+{
+    H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
+    double fill = 0;
+    bool is_used = H5Pget_fill_time(creation, &time) >= 0 && time != H5D_FILL_TIME_NEVER &&
+                   H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &fill) >= 0;
+    return is_used ? fill : 0;
+}
+
 static bool prepare_contiguous(struct dataset *dataset, struct error *error)
 {
     if (H5Dget_storage_size(dataset->ids.dataset) == 0) {
@@ -297,6 +306,7 @@ static bool prepare(struct dataset *dataset, hid_t creation, const struct datase
                         error) ||
         !learn_type(dataset, options->member, error) || !learn_shape(dataset, options->rows, error))
         return false;
+    array->fill = dataset->record_bytes ? 0 : fill_value_of(creation);
     if (is_external(creation))
         return true;
     H5D_layout_t layout = H5Pget_layout(creation);

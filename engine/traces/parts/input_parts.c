@@ -54,15 +54,15 @@ static bool orient(struct trace_set *set, const struct location *location, struc
     return ok;
 }
 
-static bool mark_blank_rows(struct trace_set *set, const struct input_config *config,
+static bool mark_blank_rows(struct trace_set *set, const struct input_parts *parts,
                             struct warnings *warnings, struct error *error)
 {
     struct array *traces = set->traces;
     uint64_t filled = traces->rows;
     /* A store counts only the rows that were committed. */
     bool ok = strcmp(set->format, "store") == 0 ||
-              (!traces->unwritten_rows && config->traces.end != RANGE_OPEN) ||
-              count_filled_rows(traces, &filled, warnings, error);
+              (!traces->unwritten_rows && parts->config->traces.end != RANGE_OPEN) ||
+              count_filled_rows(traces, parts->paths.count == 1, &filled, warnings, error);
     traces->unwritten_rows = traces->rows - filled;
     return ok;
 }
@@ -78,7 +78,7 @@ static struct trace_set *open_location(const struct input_parts *parts, size_t i
     if (!set && location->member != config->dataset && strcmp(error->setting, "input.dataset") == 0)
         error->setting[0] = '\0'; /* the path named the member */
     if (set && orient(set, location, error) && check_traces(set->traces, error) &&
-        mark_blank_rows(set, config, warnings, error) &&
+        mark_blank_rows(set, parts, warnings, error) &&
         add_part_fields(set, index, format, location, parts->fields, error))
         return set;
     trace_set_close(set);

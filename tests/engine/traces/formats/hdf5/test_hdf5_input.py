@@ -108,7 +108,7 @@ def test_unwritten_storage_never_passes_for_zeros(tracemill, tmp_path):
     assert_refused(tracemill, ["path = t.h5:holed"], "row 15", "never written")
     assert tracemill.json("info", "t.h5:unallocated")["traces"] == 0
     assert_refused(tracemill, ["path = t.h5:unallocated"], "t.h5")
-    assert "all zeros" in str(tracemill.run_job(stats_job("path = t.h5:half"))["warnings"])
+    assert "traces = 0:45" in str(tracemill.run_job(stats_job("path = t.h5:half"))["warnings"])
     assert_refused(tracemill, ["path = t.h5:vast"], "limits")
 
 
