@@ -12,15 +12,15 @@
 
 /* The cost model, in seconds. It leaves out reading, which both sides do. The CPU's figures are for
  * one thread of AVX2; a GPU's are cautious guesses. */
-#define CPU_PER_BYTE 0.04e-9  /* for each class table, and as much again for the moments */
-#define CPU_PER_CELL 1.5e-6   /* to clear and finish the 256 sums of one sample */
+#define CPU_PER_BYTE 0.025e-9 /* for each class table, and as much again for the moments */
+#define CPU_PER_CELL 0.7e-6   /* to clear and finish the 256 sums of one sample */
 #define COPY_PER_BYTE 0.15e-9 /* into a stage */
 #define GPU_STARTUP 0.5       /* for each device: its driver, its kernels and its self-test */
 #define LINK_PER_BYTE 0.1e-9
 #define CARD_PER_BYTE 0.004e-9
 #define BUILT_IN_PER_BYTE 0.04e-9
 #define CARD_PER_CELL 0.1e-6
-#define SCALAR_SLOWDOWN 3
+#define SCALAR_SLOWDOWN 5
 #define EMULATION_SLOWDOWN 30
 
 static double bytes_of(const struct workload *work, uint64_t samples)

@@ -25,7 +25,7 @@
 struct row_run {
     global const uint4 *column;
     global const ushort *rows;
-    uint begin, end;
+    uint begin, end, count; /* the run, among all that are listed */
 };
 
 INLINE struct staged_tile staged_tile_at(STAGE, uint tile)
@@ -43,7 +43,8 @@ INLINE struct row_run rows_of_part(global const uchar *stage, struct staged_tile
 {
     struct row_run run = {(global const uint4 *)(stage + tile.rows_at) + vector,
                           (global const ushort *)(stage + tile.index_at),
-                          tile.count * part / TILE_PARTS, tile.count * (part + 1) / TILE_PARTS};
+                          tile.count * part / TILE_PARTS, tile.count * (part + 1) / TILE_PARTS,
+                          tile.count};
     return run;
 }
 
@@ -53,13 +54,32 @@ INLINE struct row_run rows_of_class(global const uchar *stage, struct staged_til
     global const ushort *starts = (global const ushort *)(stage + tile.index_at) + tile.count +
                                   table * (TABLE_ROWS + 1 + tile.count);
     struct row_run run = {(global const uint4 *)(stage + tile.rows_at) + vector,
-                          starts + TABLE_ROWS + 1, starts[value], starts[value + 1]};
+                          starts + TABLE_ROWS + 1, starts[value], starts[value + 1], tile.count};
     return run;
 }
 
 INLINE global const uint4 *row_at(struct row_run run, uint i)
 {
     return run.column + (uint)run.rows[i] * ROW_VECTORS;
+}
+
+/* A GPU hides the wait for memory behind other work-items. A processor runs them in turn, so it
+ * asks early for the rows and the cells of the classes that come next. */
+#if ITEM_VECTORS > 1 && (defined(__x86_64__) || defined(__aarch64__))
+INLINE void fetch_early(global const void *data, uint bytes)
+{
+    UNROLLED
+    for (uint line = 0; line < bytes; line += 64)
+        __builtin_prefetch((const void *)((size_t)data + line));
+}
+#else
+#define fetch_early(data, bytes)
+#endif
+
+INLINE global const uint4 *row_of_class_at(struct row_run run, uint i)
+{
+    fetch_early(row_at(run, i + 24 < run.count ? i + 24 : i), ROW_VECTORS * 16);
+    return row_at(run, i);
 }
 
 /* Where a work-item of tile_moments stands. */

@@ -62,6 +62,7 @@ kernel void class_sums(STAGE, uint tasks_at, global real *restrict cells,
 {
     const struct class_item item = this_class_item(stage, tasks_at);
     const uint strip = staged_tile_at(stage, tiles_at, item.task.first_tile).strip;
+    fetch_early(cells + item.out + 4 * LANES, LANES * 8);
     real offset[ITEM_LANES];
     real totals[ITEM_LANES];
     UNROLLED
@@ -74,7 +75,7 @@ kernel void class_sums(STAGE, uint tasks_at, global real *restrict cells,
         const struct row_run run =
             rows_of_class(stage, tile, item.task.table, item.value, item.vector);
         for (uint i = run.begin; i < run.end; i++) {
-            global const uint4 *row = row_at(run, i);
+            global const uint4 *row = row_of_class_at(run, i);
             UNROLLED
             for (uint lane = 0; lane < ITEM_LANES; lane++) {
                 const real x = lane_of(row[lane / VECTOR_LANES], lane % VECTOR_LANES);

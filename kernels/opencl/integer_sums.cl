@@ -63,6 +63,7 @@ kernel void class_sums(STAGE, uint tasks_at, global long *restrict cells,
 {
     const struct class_item item = this_class_item(stage, tasks_at);
     global long_vector *out = (global long_vector *)(cells + item.out);
+    fetch_early(out + 4 * ROW_VECTORS, LANES * 8);
     long_vector totals[ITEM_VECTORS];
     UNROLLED
     for (uint v = 0; v < ITEM_VECTORS; v++)
@@ -76,7 +77,7 @@ kernel void class_sums(STAGE, uint tasks_at, global long *restrict cells,
         for (uint v = 0; v < ITEM_VECTORS; v++)
             sums[v] = 0;
         for (uint i = run.begin; i < run.end; i++) {
-            global const uint4 *row = row_at(run, i);
+            global const uint4 *row = row_of_class_at(run, i);
             UNROLLED
             for (uint v = 0; v < ITEM_VECTORS; v++)
                 sums[v] += to_tile_sum(unpack(row[v]));

@@ -54,7 +54,7 @@ INLINE ulong shift_down(ulong value, int bits)
 
 /* To the nearest, and ties to even. The leading bit adds one to the exponent field, so a carry out
  * of the rounding needs no care, even into infinity. */
-static real round_to_real(ulong sign, int exponent, ulong significand)
+INLINE real round_to_real(ulong sign, int exponent, ulong significand)
 {
     if (significand == 0)
         return sign;
@@ -74,14 +74,14 @@ static real round_to_real(ulong sign, int exponent, ulong significand)
 INLINE real real_of_float(uint bits)
 {
     const ulong sign = (ulong)(bits >> 31) << 63;
-    const int field = bits >> 23 & 0xff;
+    const int field = (int)(bits >> 23) & 0xff;
     const ulong fraction = bits & 0x7fffff;
     if (field == 0)
         return round_to_real(sign, 1 - 127 + 1023, fraction << 39);
     return sign | (ulong)(field == 0xff ? 0x7ff : field - 127 + 1023) << 52 | fraction << 29;
 }
 
-static real real_add(real a, real b)
+INLINE real real_add(real a, real b)
 {
     const bool ordered = (a & ~REAL_SIGN) >= (b & ~REAL_SIGN);
     const real large = ordered ? a : b;
@@ -95,7 +95,7 @@ static real real_add(real a, real b)
                          significand_of(large) + ((a ^ b) & REAL_SIGN ? -part : part));
 }
 
-static real real_square(real a)
+INLINE real real_square(real a)
 {
     if (exponent_field(a) == 0x7ff)
         return a & ~REAL_SIGN;

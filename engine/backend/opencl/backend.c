@@ -11,7 +11,7 @@
 
 #define GPU_STAGE_BYTES                                                                            \
     (32 * MIB) /* about a millisecond of the link: far more than a launch takes */
-#define CPU_STAGE_BYTES (8 * MIB)
+#define CPU_STAGE_BYTES (1400 * KIB) /* two tiles with their indexes, which stay in cache */
 #define BUDGET_PER_STAGE 32
 
 struct opencl_backend *opencl_backend_create(const struct device_set *set,
@@ -33,7 +33,7 @@ struct opencl_backend *opencl_backend_create(const struct device_set *set,
     backend->device_count = set->count;
     backend->sums_count = sums_count;
     backend->stage_bytes = min_u64(set->devices->is_gpu ? GPU_STAGE_BYTES : CPU_STAGE_BYTES,
-                                   budget / BUDGET_PER_STAGE / sums_count / set->count);
+                                   budget / BUDGET_PER_STAGE / max_u64(sums_count * set->count, 1));
     return backend;
 }
 
