@@ -10,10 +10,11 @@ from pathlib import Path
 
 import analysis
 import convert
+import opencl
 from harness import BUILD, PROGRAM, ROOT, Bench, Record, output_of
 
 # A suite is a module with `run(bench)`, which yields one record for each case that is wanted.
-SUITES = [analysis, convert]
+SUITES = [analysis, convert, opencl]
 
 
 def describe_machine() -> Record:

@@ -40,6 +40,15 @@ def leaky_set(count=300, samples=70, model="sbox_hw", key=KEY_BYTES, noise=0.5, 
     return traces, {"plaintext": plaintext, "ciphertext": ciphertext}
 
 
+def spread_over(traces, dtype):
+    """Stretched to both ends of an integer type; floats end up within -0.5..0.5."""
+    unit = (traces - traces.min()) / np.ptp(traces)
+    if np.dtype(dtype).kind == "f":
+        return (unit - 0.5).astype(dtype)
+    limits = np.iinfo(dtype)
+    return np.round(limits.min + unit * (float(limits.max) - limits.min)).astype(dtype)
+
+
 def save_set(tracemill, traces, fields):
     """Writes .npy files, and returns the [input] section for them."""
     for name, values in {"traces": traces, **fields}.items():

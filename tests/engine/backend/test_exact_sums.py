@@ -11,16 +11,8 @@ from support.cpa import (
     cpu_backends,
     leaky_set,
     pearson,
+    spread_over,
 )
-
-
-def spread_over(traces, dtype):
-    """Stretched to both ends of an integer type; floats end up within -0.5..0.5."""
-    unit = (traces - traces.min()) / np.ptp(traces)
-    if np.dtype(dtype).kind == "f":
-        return (unit - 0.5).astype(dtype)
-    limits = np.iinfo(dtype)
-    return np.round(limits.min + unit * (float(limits.max) - limits.min)).astype(dtype)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", ">i2", "u4", "i4", "f4", ">f8"])

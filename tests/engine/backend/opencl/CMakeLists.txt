@@ -1,0 +1,5 @@
+add_library(opencl_shim MODULE shim.c)
+target_include_directories(opencl_shim PRIVATE "${PROJECT_SOURCE_DIR}/engine")
+target_include_directories(opencl_shim SYSTEM PRIVATE "${OPENCL_HEADERS}")
+target_link_libraries(opencl_shim PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(opencl_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

@@ -1,0 +1,11 @@
+/* The OpenCL built-ins that the kernels use, for clang's NVPTX target, which has no library. */
+#define get_local_id(dimension) __nvvm_read_ptx_sreg_tid_x()
+#define get_group_id(dimension) __nvvm_read_ptx_sreg_ctaid_x()
+#define get_global_id(dimension) (get_group_id(0) * __nvvm_read_ptx_sreg_ntid_x() + get_local_id(0))
+#define barrier(flags) __syncthreads()
+#define fabs(x) __builtin_fabs(x)
+#define clz(x) __builtin_clzl(x)
+#define mul_hi(a, b) __nvvm_mulhi_ull(a, b)
+#define convert_int8(x) __builtin_convertvector(x, int8)
+#define convert_long4(x) __builtin_convertvector(x, long4)
+#define convert_long8(x) __builtin_convertvector(x, long8)
