@@ -52,7 +52,7 @@ const struct command commands[] = {
     {"check", "JOB.ini...", 1, SIZE_MAX, JOB_FLAGS, command_check,
      "Check jobs and their input, and print the plan",
      "Makes the checks that `run` begins with, and shows the back end, the passes and the memory "
-     "that it would use. Writes nothing."},
+     "that it would use. Writes nothing but a cached list of devices."},
     {"info", "FILE...", 1, SIZE_MAX, WITH(SET) | WITH(JSON), command_info,
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "
