@@ -15,6 +15,7 @@
 /* The library's default chunk cache and conversion buffer. */
 #define LIBRARY_BUFFER_BYTES (2 * MIB)
 #define ELEMENTS_PIECE_BYTES (256 * KIB)
+#define CHUNKS_IN_A_READ 64
 #define MAX_RECORD_BYTES (64 * MIB)
 
 enum route {
@@ -53,6 +54,23 @@ static bool read_by_library(const struct dataset *dataset, struct range rows, st
     H5Sclose(from);
     hdf5_unlock();
     return ok;
+}
+
+/* The library holds several KiB for each chunk that a read touches, however small. */
+static bool read_in_bands(const struct dataset *dataset, struct range rows, struct range columns,
+                          char *out, struct error *error)
+{
+    const struct array *array = &dataset->array;
+    uint64_t across = range_piece_count(columns, array->block_columns);
+    uint64_t step = array->block_rows * divide_up(CHUNKS_IN_A_READ, across);
+    size_t row_bytes = range_length(columns) * value_size(array->type);
+    for (uint64_t i = 0; i < range_piece_count(rows, step); i++) {
+        struct range band = range_piece(rows, step, i);
+        if (!read_by_library(dataset, band, columns, out + (band.begin - rows.begin) * row_bytes,
+                             error))
+            return false;
+    }
+    return true;
 }
 
 /* The library gives an element only whole. */
@@ -101,6 +119,8 @@ static bool dataset_read(struct array *array, struct range rows, struct range co
         ok = raw_read(&dataset->raw, array, rows, columns, out, scratch, error);
     else if (dataset->record_bytes)
         ok = read_elements(dataset, rows, columns, out, scratch, error);
+    else if (dataset->chunks.map.count)
+        ok = read_in_bands(dataset, rows, columns, out, error);
     else
         ok = read_by_library(dataset, rows, columns, out, error);
     if (ok && dataset->element.number.swapped && !dataset->element.number.padded)
