@@ -184,6 +184,7 @@ def test_what_h5py_and_scared_write(tracemill, tmp_path, peers):
     """)
     assert_holds(tracemill, SET, "t.ets")
     # This one is in the format of HDF5 2.0, which Debian's library may not know.
-    if "newer HDF5" not in tracemill("info", "packed.ets", status=None).stderr:
+    done = tracemill("info", "packed.ets", status=None, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    if "newer HDF5" not in done.stderr:
         assert_holds(tracemill, SET, "packed.ets")
     assert_reads(tracemill, TRACES.astype("f2"), "path = t.h5")
