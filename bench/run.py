@@ -10,11 +10,12 @@ from pathlib import Path
 
 import analysis
 import convert
+import keys
 import opencl
 from harness import BUILD, PROGRAM, ROOT, Bench, Record, output_of
 
 # A suite is a module with `run(bench)`, which yields one record for each case that is wanted.
-SUITES = [analysis, convert, opencl]
+SUITES = [analysis, convert, opencl, keys]
 
 
 def describe_machine() -> Record:

@@ -15,6 +15,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_subdirectory(engine/cipher)
 add_subdirectory(engine/backend/opencl)
 add_subdirectory(engine/traces/store)
 add_subdirectory(fuzz)

@@ -3,8 +3,9 @@
  * likelihood lost, at any scale. A band is a range of costs within a stage.
  *
  * A band is listed by a depth-first walk over the parts, in which counts of keys by cost prune
- * empty branches and skip to any place. The last parts, the tail, are combined beforehand and
- * sorted by cost, so that each branch ends in a run of candidates. */
+ * empty branches and skip to any place. For each depth the cheapest ways to finish a key, its
+ * tails, are listed beforehand by cost, so a branch with little left to spend ends at once in a
+ * run. */
 #include "keys/order.h"
 
 #include <math.h>
@@ -20,7 +21,7 @@
 /* A band of several costs holds at most this share of the keys before it. Narrower bands would
  * mean a walk that is mostly dead ends. */
 #define BAND_SHARE (1.0 / 32)
-#define MAX_TAIL 65536
+#define MAX_TAILS 8192
 
 /* A part's guesses within the stage's reach. */
 struct level {
@@ -29,9 +30,9 @@ struct level {
     uint32_t earlier_costs[MAX_GUESSES]; /* in the stage before */
 };
 
-struct tail_entry {
+struct tail {
     candidate parts;
-    uint32_t earlier_cost;
+    uint32_t cost, earlier_cost;
 };
 
 struct key_order {
@@ -45,10 +46,10 @@ struct key_order {
      * 2^53, and a larger one is only ever found to be more than is wanted. */
     double within[MAX_KEY_PARTS + 1][BINS];
 
-    int64_t band_above, band_up_to; /* its costs */
-    size_t tail_level;
-    size_t tail_ends[BINS]; /* of each cost's entries, as far as they are filled */
-    struct tail_entry tail[];
+    int64_t band_above, band_up_to;        /* its costs */
+    size_t tail_capacity;                  /* for each level; 0 if the stage has no tails yet */
+    int64_t tail_reach[MAX_KEY_PARTS + 1]; /* the cost up to which a level's tails are listed */
+    struct tail tails[];
 };
 
 /* A choice of guesses for some levels. */
@@ -61,25 +62,6 @@ struct branch {
 static double count_within(const struct key_order *order, size_t level, int64_t cost)
 {
     return cost < 0 ? 0 : order->within[level][cost];
-}
-
-static double count_in_band(const struct key_order *order, struct branch branch)
-{
-    return count_within(order, branch.level, order->band_up_to - branch.cost) -
-           count_within(order, branch.level, order->band_above - branch.cost);
-}
-
-/* Takes the ith guess of the branch's next level, unless it costs more than the band allows. */
-static inline bool choose(const struct key_order *order, struct branch branch, size_t i,
-                          uint8_t *parts, struct branch *child)
-{
-    const struct level *level = &order->levels[branch.level];
-    if (i == level->count || branch.cost + level->costs[i] > order->band_up_to)
-        return false;
-    parts[level->part] = order->sorted[level->part].guesses[i];
-    *child = (struct branch){branch.level + 1, branch.cost + level->costs[i],
-                             branch.earlier_cost + level->earlier_costs[i]};
-    return true;
 }
 
 static void fill_level(struct key_order *order, size_t part)
@@ -116,38 +98,55 @@ static void begin_stage(struct key_order *order, int exponent)
     for (size_t level = order->part_count; level-- > 0;)
         add_part(order->within[level + 1], order->levels[level].costs, order->levels[level].count,
                  BINS, order->within[level]);
+    order->tail_capacity = 0;
     /* A key costs at most twice as much with half the step, so the stage before had these. */
     order->band_up_to = exponent == order->first_exponent ? -1 : STAGE_COST / 2;
 }
 
-/* Large enough to pay, and small beside the band that it is built for. */
+/* It grows now and then, and stays small beside the work already done. */
 static size_t tail_capacity(double keys_before)
 {
-    return (size_t)fmin(MAX_TAIL, MAX_GUESSES + keys_before * BAND_SHARE / 8);
+    size_t capacity = MAX_GUESSES;
+    while (capacity < MAX_TAILS && (double)capacity * 1024 <= keys_before)
+        capacity *= 2;
+    return capacity;
 }
 
-static void fill_tail(struct key_order *order, struct branch branch, uint8_t *parts)
+/* From the next level's tails, by a counting sort. */
+static void list_tails(struct key_order *order, size_t depth)
 {
-    if (branch.level == order->part_count) {
-        struct tail_entry *entry = &order->tail[order->tail_ends[branch.cost]++];
-        memcpy(entry->parts, parts, sizeof entry->parts);
-        entry->earlier_cost = branch.earlier_cost;
-        return;
+    int64_t reach = order->tail_reach[depth + 1];
+    while (count_within(order, depth, reach) > (double)order->tail_capacity)
+        reach--;
+    order->tail_reach[depth] = reach;
+    uint32_t places[BINS];
+    for (int64_t cost = 0; cost <= reach; cost++)
+        places[cost] = (uint32_t)count_within(order, depth, cost - 1);
+
+    const struct level *level = &order->levels[depth];
+    struct tail *tails = order->tails + depth * order->tail_capacity;
+    const struct tail *shorter = tails + order->tail_capacity;
+    for (size_t i = 0; i < level->count; i++) {
+        size_t count = (size_t)count_within(order, depth + 1, reach - level->costs[i]);
+        for (const struct tail *rest = shorter; rest < shorter + count; rest++) {
+            struct tail *tail = &tails[places[rest->cost + level->costs[i]]++];
+            *tail = *rest;
+            tail->parts[level->part] = order->sorted[level->part].guesses[i];
+            tail->cost += level->costs[i];
+            tail->earlier_cost += level->earlier_costs[i];
+        }
     }
-    struct branch child;
-    for (size_t i = 0; choose(order, branch, i, parts, &child); i++)
-        fill_tail(order, child, parts);
 }
 
-static void build_tail(struct key_order *order)
+static void update_tails(struct key_order *order, size_t capacity)
 {
-    double capacity = (double)tail_capacity(count_within(order, 0, order->band_above));
-    order->tail_level = 0;
-    while (count_within(order, order->tail_level, order->band_up_to) > capacity)
-        order->tail_level++;
-    for (int64_t cost = 0; cost <= order->band_up_to; cost++)
-        order->tail_ends[cost] = (size_t)count_within(order, order->tail_level, cost - 1);
-    fill_tail(order, (struct branch){.level = order->tail_level}, (candidate){0});
+    if (capacity == order->tail_capacity)
+        return;
+    order->tail_capacity = capacity;
+    order->tails[order->part_count * capacity] = (struct tail){0};
+    order->tail_reach[order->part_count] = STAGE_COST;
+    for (size_t depth = order->part_count; depth-- > 0;)
+        list_tails(order, depth);
 }
 
 uint64_t order_next_band(struct key_order *order)
@@ -166,7 +165,7 @@ uint64_t order_next_band(struct key_order *order)
         cost++;
     order->band_above = order->band_up_to;
     order->band_up_to = cost;
-    build_tail(order);
+    update_tails(order, tail_capacity(before));
     /* No more places are empty than candidates went before, so this leaves enough for any limit. */
     return (uint64_t)fmin(within[cost] - before, 2.0 * MAX_ENUMERATION);
 }
@@ -195,16 +194,15 @@ static void list_run(struct walk *walk, struct branch branch)
     size_t end = (size_t)count_within(order, branch.level, order->band_up_to - branch.cost);
     first += walk->to_skip;
     walk->to_skip = 0;
-    candidate head;
-    memcpy(head, walk->parts, sizeof head);
+    const struct tail *tails = order->tails + branch.level * order->tail_capacity;
     for (size_t i = first; i < end && walk->to_list; i++) {
-        const struct tail_entry *entry = &order->tail[i];
+        const struct tail *tail = &tails[i];
         walk->to_list--;
-        if (branch.earlier_cost + entry->earlier_cost <= STAGE_COST)
+        if (branch.earlier_cost + tail->earlier_cost <= STAGE_COST)
             continue;
         candidate joined;
         for (size_t part = 0; part < MAX_KEY_PARTS; part++)
-            joined[part] = head[part] | entry->parts[part];
+            joined[part] = walk->parts[part] | tail->parts[part];
         memcpy(walk->batch[walk->batch_count++], joined, sizeof joined);
         if (walk->batch_count == MAX_BATCH)
             pass_batch(walk);
@@ -213,18 +211,31 @@ static void list_run(struct walk *walk, struct branch branch)
 
 static void list_branch(struct walk *walk, struct branch branch)
 {
-    if (branch.level == walk->order->tail_level) {
+    const struct key_order *order = walk->order;
+    int64_t most = order->band_up_to - branch.cost;
+    if (most <= order->tail_reach[branch.level]) {
         list_run(walk, branch);
         return;
     }
-    struct branch child;
-    for (size_t i = 0; walk->to_list && choose(walk->order, branch, i, walk->parts, &child); i++) {
-        double places = count_in_band(walk->order, child);
-        if (places > (double)walk->to_skip)
-            list_branch(walk, child);
-        else
+    int64_t too_little = order->band_above - branch.cost;
+    const struct level *level = &order->levels[branch.level];
+    const double *within = order->within[branch.level + 1];
+    for (size_t i = 0; i < level->count && level->costs[i] <= most; i++) {
+        int64_t cost = level->costs[i];
+        double places = within[most - cost] - (cost > too_little ? 0 : within[too_little - cost]);
+        if (places == 0)
+            continue;
+        if (places <= (double)walk->to_skip) {
             walk->to_skip -= (uint64_t)places;
+            continue;
+        }
+        walk->parts[level->part] = order->sorted[level->part].guesses[i];
+        list_branch(walk, (struct branch){branch.level + 1, branch.cost + cost,
+                                          branch.earlier_cost + level->earlier_costs[i]});
+        if (!walk->to_list)
+            break;
     }
+    walk->parts[level->part] = 0;
 }
 
 void order_list(const struct key_order *order, uint64_t first, uint64_t count, candidate_sink *sink,
@@ -251,7 +262,8 @@ static int finest_exponent(const struct key_order *order)
 
 uint64_t order_bytes(uint64_t limit)
 {
-    return sizeof(struct key_order) + tail_capacity((double)limit) * sizeof(struct tail_entry);
+    size_t tails = MAX_KEY_PARTS * tail_capacity((double)limit) + 1;
+    return sizeof(struct key_order) + tails * sizeof(struct tail);
 }
 
 struct key_order *order_create(const struct likelihoods *likelihoods, uint64_t limit,

@@ -11,9 +11,12 @@
 #define LAST_BINS_LOG2 18
 #define NARROWING_PASSES 4
 #define SUM_ERROR 1e-12
-#define WANTED_GAP_BITS 0.25
-/* Once a count has taken this many additions, the steps are not halved again. */
-#define ENOUGH_ADDITIONS ((uint64_t)400 * 1000 * 1000)
+
+/* The step is halved until the gap is small enough for the work that the last count took. */
+static const struct {
+    uint64_t additions;
+    double gap_bits;
+} good_enough[] = {{0, 0.25}, {20000000, 0.9}, {400000000, INFINITY}};
 
 /* One key is counted as the least normal double, which leaves room for 255 parts' 2^2040 keys. The
  * last part's sum is scaled down once more. */
@@ -102,6 +105,14 @@ static void narrow_part(struct ranking *ranking, struct sorted_part *part)
         part->scores[i] = -2 * least;
 }
 
+static bool is_good_enough(double gap_bits, uint64_t additions)
+{
+    for (size_t i = 0; i < COUNT_OF(good_enough); i++)
+        if (additions >= good_enough[i].additions && gap_bits <= good_enough[i].gap_bits)
+            return true;
+    return false;
+}
+
 static bool refine_bounds(struct ranking *ranking, double bits[2], struct error *error)
 {
     for (int pass = 0; pass < NARROWING_PASSES; pass++)
@@ -118,7 +129,7 @@ static bool refine_bounds(struct ranking *ranking, double bits[2], struct error 
         for (enum bound bound = LOWER; bound <= UPPER; bound++)
             if (!count_bits(ranking, distance_log2 - bins_log2, bound, &bits[bound], error))
                 return false;
-        if (bits[UPPER] - bits[LOWER] <= WANTED_GAP_BITS || ranking->additions >= ENOUGH_ADDITIONS)
+        if (is_good_enough(bits[UPPER] - bits[LOWER], ranking->additions))
             break;
     }
     /* Counts past 2^53 are rounded, which could cross two bounds that are equal. */

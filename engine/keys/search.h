@@ -13,7 +13,7 @@ struct likelihoods {
 };
 
 /* Bounds on log2 of the number of keys at least as likely as `truth`, itself included: 0 for a
- * clear first, and a tie is never a success. Any number of parts up to 256, in under 6 MiB. */
+ * clear first, and a tie is never a success. Any number of parts up to 256, in under 8 MiB. */
 bool rank_bounds(const struct likelihoods *likelihoods, const uint8_t *truth, double bits[2],
                  struct error *error);
 

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cipher/aes.h"
 #include "support/unit.h"
 
 #define TILE_SAMPLES(type) ((size_t)TILE_MAX_ROWS * TILE_ROW_BYTES / sizeof(type))
+#define TRIAL_KEYS 1024
 #define GRID ((struct grid){.step = 1.0 / 1024, .origin = -0.5})
 
 static void fill_samples(struct workload *w, uint64_t seed, uint64_t *random)
@@ -97,6 +99,25 @@ static void run_crc32c(const struct kernels *kernels, const struct workload *in,
                                  in->list.count * TILE_ROW_BYTES - 2 * skipped);
 }
 
+/* Plants a key at the end of the list, where it must be found. The variant is the key's length,
+ * plus one to start from the end of the schedule. */
+static void run_find_aes_key(const struct kernels *kernels, const struct workload *in, int variant,
+                             struct outcome *out)
+{
+    static trial_key keys[TRIAL_KEYS];
+    struct key_trial trial = {.key_bytes = (size_t)variant & ~1U, .from_end = variant % 2};
+    size_t planted = TRIAL_KEYS - 1 - (MAX_LANES - in->columns);
+    size_t pair = in->list.count % TRIAL_PAIRS;
+    memcpy(keys, in->i32, sizeof keys);
+    memcpy(keys[planted], in->terms.shift, sizeof keys[planted]);
+    memcpy(trial.plaintexts, in->terms.residual, sizeof trial.plaintexts);
+    struct aes aes;
+    (trial.from_end ? aes_expand_from_tail : aes_expand)(&aes, keys[planted], trial.key_bytes);
+    aes_encrypt(&aes, trial.plaintexts[pair], trial.ciphertexts[pair]);
+    out->value = (uint32_t)kernels->find_aes_key(&trial, (const trial_key *)keys, planted + 1);
+    assert_int_equal(out->value, planted);
+}
+
 static void run_pack(const struct kernels *kernels, const struct workload *in, int packing,
                      struct outcome *out)
 {
@@ -173,6 +194,12 @@ static void run_weigh_classes(const struct kernels *kernels, const struct worklo
 
 const struct kernel_case kernel_cases[] = {
     {"crc32c", run_crc32c, 0, TILE_SAMPLES(int16_t)},
+    {"find_aes128_key", run_find_aes_key, 16, TRIAL_KEYS},
+    {"find_aes128_key_from_end", run_find_aes_key, 17, TRIAL_KEYS},
+    {"find_aes192_key", run_find_aes_key, 24, TRIAL_KEYS},
+    {"find_aes192_key_from_end", run_find_aes_key, 25, TRIAL_KEYS},
+    {"find_aes256_key", run_find_aes_key, 32, TRIAL_KEYS},
+    {"find_aes256_key_from_end", run_find_aes_key, 33, TRIAL_KEYS},
     {"pack_u8", run_pack, PACK_U8, TILE_SAMPLES(int16_t)},
     {"pack_i8", run_pack, PACK_I8, TILE_SAMPLES(int16_t)},
     {"pack_u16", run_pack, PACK_U16, TILE_SAMPLES(int16_t)},

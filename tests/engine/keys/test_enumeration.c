@@ -294,8 +294,8 @@ static void the_search_is_bounded_and_can_be_stopped(void **state)
     struct target target = make_target(CIPHER_AES128, false, &random);
     score_target(&target, 16, &random);
     assert_int_equal(search(&target, 0, 1).tried, 0);
-    assert_in_range(enumeration_bytes(1 << 20, 2), 1, MIB + MIB / 8);
-    assert_in_range(enumeration_bytes(MAX_ENUMERATION, 2), 1, 4 * MIB);
+    assert_in_range(enumeration_bytes(1 << 20, 2), 1, 4 * MIB);
+    assert_in_range(enumeration_bytes(MAX_ENUMERATION, 2), 1, 12 * MIB);
 
     struct monitor monitor = {.show = stop_after_a_thousand, .context = &monitor};
     struct error error;

@@ -1,0 +1,63 @@
+"""Rank bounds on the likelihoods of a textbook CPA, for keys too long to count."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+from support.aes import SBOX, WEIGHT
+from support.program import BUILD
+
+TRACES = 400
+
+
+def cpa_likelihoods(parts, noise, truth):
+    """The device's key is all zeros."""
+    random = np.random.default_rng(parts)
+    texts = random.integers(0, 256, (parts, 1, TRACES))
+    models = WEIGHT[SBOX[texts ^ np.arange(256)[:, None]]].astype(float)
+    leaks = models[:, :1] + noise * random.standard_normal(texts.shape)
+    models, leaks = (
+        (x - x.mean(axis=2, keepdims=True)) / x.std(axis=2, keepdims=True) for x in (models, leaks)
+    )
+    r = (models * leaks).mean(axis=2)
+    return -TRACES / 2 * np.log1p(-(r**2)), np.resize(np.uint8(truth), parts)
+
+
+def bounds(folder, likelihoods, truth):
+    path = folder / "likelihoods.bin"
+    path.write_bytes(likelihoods.tobytes() + truth.tobytes())
+    return json.loads(subprocess.check_output([BUILD / "bench/key_search", path]))["bits"]
+
+
+CASES = [(16, 9, [0]), (16, 14, [0]), (16, 100, [0]), (16, 1, [0, 0, 0, 9])]
+# Not given to SCALib, whose lower bound is NaN on the first.
+MORE_CASES = [(32, 12, [0]), (32, 1e-3, [0, 5]), (16, 1e-3, [7])]
+
+
+@pytest.mark.parametrize("case", CASES + MORE_CASES, ids=str)
+def test_the_bounds_are_within_a_bit_at_any_scale(tmp_path, case):
+    likelihoods, truth = cpa_likelihoods(*case)
+    lower, upper = bounds(tmp_path, likelihoods, truth)
+    assert 0 < lower <= upper <= lower + 1
+    scaled = bounds(tmp_path, likelihoods * 1e5 - 3e7, truth)
+    assert max(lower, scaled[0]) <= min(upper, scaled[1]) + 1e-9
+
+
+def test_the_bounds_overlap_those_of_scalib(tmp_path, peers):
+    inputs = [cpa_likelihoods(*case) for case in CASES]
+    for number, (likelihoods, truth) in enumerate(inputs):
+        np.savez(tmp_path / f"{number}.npz", costs=-likelihoods, key=truth)
+    theirs = peers(f"""
+        import numpy as np
+        from scalib.postprocessing import rank_accuracy
+        for number in range({len(CASES)}):
+            case = np.load(f"{{number}}.npz")
+            ranks = rank_accuracy(case["costs"], case["key"], 0.5, "hist", max_nb_bin=1 << 16)
+            print(*np.log2(ranks))
+    """)
+    for case, line in zip(inputs, theirs.splitlines(), strict=True):
+        least, _, most = map(float, line.split())
+        lower, upper = bounds(tmp_path, *case)
+        assert most - least < 1
+        assert max(lower, least) <= min(upper, most) + 1e-9
