@@ -120,7 +120,7 @@ uint64_t slab_next_negative_zero(const struct slab *slab, uint64_t row, struct r
     const uint8_t *bytes = slab->signs + slab->kept[row - slab->rows.begin] * range_length(held);
     uint64_t shift = slab->arrays[0].columns.begin;
     for (uint64_t column = shift + columns.begin; column < shift + columns.end;) {
-        unsigned bits = bytes[column / CHAR_BIT - held.begin] >> column % CHAR_BIT;
+        unsigned bits = (unsigned)bytes[column / CHAR_BIT - held.begin] >> column % CHAR_BIT;
         if (bits)
             return min_u64(column + (unsigned)__builtin_ctz(bits) - shift, columns.end);
         column = round_down(column, CHAR_BIT) + CHAR_BIT;
