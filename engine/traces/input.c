@@ -28,13 +28,18 @@ bool fit_range(struct range *wanted, struct range available, const char *what, c
                         what, available.begin, available.end);
 }
 
-static const char *setting_of(const struct input_config *config, const struct field *field)
+static const char *setting_of(const struct input_config *config, const char *name)
 {
     for (size_t i = 0; i < config->field_count; i++) {
-        if (strcmp(config->fields[i].name, field->name) == 0)
+        if (strcmp(config->fields[i].name, name) == 0)
             return config->fields[i].setting;
     }
     return NULL;
+}
+
+bool input_names_field(const struct input_config *config, const char *name)
+{
+    return setting_of(config, name) != NULL;
 }
 
 static bool check_field(const struct input *input, const struct input_config *config,
@@ -42,7 +47,7 @@ static bool check_field(const struct input *input, const struct input_config *co
 {
     const struct array *traces = input->set->traces;
     const struct array *values = field->values;
-    const char *setting = setting_of(config, field);
+    const char *setting = setting_of(config, field->name);
     uint64_t written = values->rows - values->unwritten_rows;
     bool agree = values->rows == traces->rows || values->rows == input->trace_count;
     bool covered = written >= input->traces.end;

@@ -27,6 +27,33 @@ enum gap_policy {
     GAPS_SKIP,
 };
 
+struct optional_count {
+    bool given;
+    uint64_t value;
+};
+
+struct text_config {
+    enum {
+        DELIMITER_AUTO,
+        DELIMITER_COMMA,
+        DELIMITER_SEMICOLON,
+        DELIMITER_TAB,
+        DELIMITER_SPACE,
+    } delimiter;
+    enum {
+        DECIMAL_AUTO,
+        DECIMAL_POINT,
+        DECIMAL_COMMA,
+    } decimal;
+    struct optional_count header_lines;
+};
+
+/* Raw binary: a header, then for each trace a prefix, the samples and a suffix. */
+struct record_config {
+    uint64_t samples;                             /* 0 if the file is not raw */
+    struct optional_count header, prefix, suffix; /* in bytes */
+};
+
 struct field_source {
     char *name;         /* "plaintext", or the NAME of field.NAME */
     char *setting;      /* "input.plaintext", "input.field.NAME" */
@@ -40,6 +67,9 @@ struct input_config {
     enum flag_setting transpose;
     enum flag_setting allow_external;
     enum gap_policy gaps;
+    char *type; /* of the samples in raw binary or text; NULL if not given */
+    struct record_config record;
+    struct text_config text;
     struct range traces, samples;
     struct field_source *fields;
     size_t field_count;
@@ -64,6 +94,9 @@ bool input_open(struct input *input, const struct input_config *config, struct w
 bool input_adopt(struct input *input, struct trace_set *set, const struct input_config *config,
                  struct warnings *warnings, struct error *error);
 void input_close(struct input *input);
+
+/* Whether the job gives a source for this field, which replaces any that is found. */
+bool input_names_field(const struct input_config *config, const char *name);
 
 /* Format, shape, type, layout, scale, fields and provenance, as `tracemill info --json` prints. */
 json_t *input_describe(const struct input *input);

@@ -267,6 +267,7 @@ static bool admit_array(struct array *whole, const struct array *first, const st
                           " %s values; leave this part out, or save all parts alike",
                           part->name, first_row, part->columns, value_type_name(part->type),
                           first->name, first->columns, value_type_name(first->type));
+    whole->sequential |= part->sequential;
     whole->scratch_bytes = max_u64(whole->scratch_bytes, part->scratch_bytes);
     whole->index_bytes = max_u64(whole->index_bytes, part->index_bytes * MAX_IDLE_PARTS);
     return true;

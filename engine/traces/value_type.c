@@ -1,5 +1,7 @@
 #include "traces/value_type.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdint.h>
 
 static const struct {
@@ -97,6 +99,37 @@ void values_widen(const void *values, enum value_type type, size_t count, double
         widen(values, VALUE_F32, count, out);
     else
         widen(values, type, count, out);
+}
+
+static bool put_integer(void *values, enum value_type type, size_t index, double value)
+{
+    size_t size = value_size(type);
+    double end = 2 * (double)((uint64_t)1 << (8 * size - 1 - value_is_signed(type)));
+    if (!(value >= (value_is_signed(type) ? -end : 0) && value < end) || value != trunc(value))
+        return false;
+    uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    if (size == 1)
+        ((uint8_t *)values)[index] = (uint8_t)bits;
+    else if (size == 2)
+        ((uint16_t *)values)[index] = (uint16_t)bits;
+    else if (size == 4)
+        ((uint32_t *)values)[index] = (uint32_t)bits;
+    else
+        ((uint64_t *)values)[index] = bits;
+    return true;
+}
+
+bool value_put(void *values, enum value_type type, size_t index, double value)
+{
+    if (!value_is_float(type))
+        return put_integer(values, type, index, value);
+    if (type == VALUE_F64)
+        ((double *)values)[index] = value;
+    else if (!isfinite(value) || (fabs(value) <= FLT_MAX && (float)value == value))
+        ((float *)values)[index] = (float)value;
+    else
+        return false;
+    return true;
 }
 
 void swap_byte_order(void *values, enum value_type type, size_t count)

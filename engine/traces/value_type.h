@@ -30,4 +30,6 @@ bool value_type_find(char kind, size_t size, enum value_type *type);
 /* values[index], which must be aligned and in the host's byte order. */
 double value_at(const void *values, enum value_type type, size_t index);
 void values_widen(const void *values, enum value_type type, size_t count, double *out);
+/* Sets values[index], unless the type cannot hold the value exactly. */
+bool value_put(void *values, enum value_type type, size_t index, double value);
 void swap_byte_order(void *values, enum value_type type, size_t count);

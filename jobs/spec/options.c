@@ -18,6 +18,8 @@
 
 const char *const backend_names[] = {"auto", "opencl", "avx512", "avx2", "scalar", NULL};
 static const char *const direction_choices[] = {"encrypt", "decrypt", NULL};
+static const char *const delimiter_choices[] = {"comma", "semicolon", "tab", "space", NULL};
+static const char *const decimal_choices[] = {"point", "comma", NULL};
 static const char *const gap_choices[] = {"error", "skip", NULL};
 static const char *const nonfinite_choices[] = {"drop-column", "drop-trace", "clamp", "error",
                                                 NULL};
@@ -125,6 +127,29 @@ static const struct option input_options[] = {
     {.name = "nonfinite", .type = &type_choice, INPUT(nonfinite), .choices = nonfinite_choices,
      .fallback = "drop-column", .analysis_only = true,
      .help = "What to do about a NaN or an infinity among the samples."},
+    {.name = "type", .type = &type_number_type, INPUT(type), .unset = "in CSV, what fits",
+     .help = "The type of the samples in raw binary or CSV."},
+    {.name = "record_samples", .type = &type_count, INPUT(record.samples), .min = 1,
+     .max = MAX_SAMPLES, .unset = "the file is not raw",
+     .help = "Reads the file as raw binary, with this many samples in each trace."},
+    {.name = "header", .type = &type_optional_count, INPUT(record.header), .max = INT64_MAX,
+     .unset = "0",
+     .help = "Bytes before the first trace of raw binary."},
+    {.name = "prefix", .type = &type_optional_count, INPUT(record.prefix), .max = UINT32_MAX,
+     .unset = "0",
+     .help = "Bytes before each trace's samples in raw binary. A field may be prefix[0:16]."},
+    {.name = "suffix", .type = &type_optional_count, INPUT(record.suffix), .max = UINT32_MAX,
+     .unset = "0",
+     .help = "Bytes after each trace's samples in raw binary. A field may be suffix[0:16]."},
+    {.name = "delimiter", .type = &type_choice, INPUT(text.delimiter), .choices = delimiter_choices,
+     .min = DELIMITER_COMMA, .unset = "found in the file",
+     .help = "What stands between the cells of CSV."},
+    {.name = "decimal", .type = &type_choice, INPUT(text.decimal), .choices = decimal_choices,
+     .min = DECIMAL_POINT, .unset = "found in the file",
+     .help = "The decimal mark of CSV. The other one may stand between thousands."},
+    {.name = "header_lines", .type = &type_optional_count, INPUT(text.header_lines),
+     .max = UINT32_MAX, .unset = "found in the file",
+     .help = "Lines before the data in CSV. The last may name the columns."},
 };
 
 #define WHERE_OPTION                                                                               \

@@ -12,6 +12,7 @@
 #include "spec/settings.h"
 #include "spec/suggest.h"
 #include "traces/input.h"
+#include "traces/sliced.h"
 #include "traces/where.h"
 
 #define MAX_NAME_LENGTH 200
@@ -141,6 +142,19 @@ static bool read_whole_number(struct setting *setting, uint64_t *number,
 static bool read_count(struct setting *setting, void *target, struct error *error)
 {
     return read_whole_number(setting, target, parse_count, error);
+}
+
+static bool read_optional_count(struct setting *setting, void *target, struct error *error)
+{
+    struct optional_count *count = target;
+    count->given = true;
+    return read_count(setting, &count->value, error);
+}
+
+static bool read_number_type(struct setting *setting, void *target, struct error *error)
+{
+    struct stored_type stored;
+    return stored_type_parse(setting->value, &stored, error) && read_text(setting, target, error);
 }
 
 static bool read_size(struct setting *setting, void *target, struct error *error)
@@ -285,6 +299,7 @@ static bool read_field(struct setting *setting, void *target, struct error *erro
     return true;
 }
 
+#define COUNT_FORM "a whole number, as 100000 or 100_000 or 1e5"
 #define RANGE_FORM "a:b, which counts from 0 and excludes b; either end may be left out"
 
 const struct option_type type_bytes = {
@@ -294,8 +309,7 @@ const struct option_type type_choice = {"choice", "one of the listed words", fal
 const struct option_type type_condition = {
     "condition", "comparisons of fields, as group == 1 and plaintext[0] < 16", false,
     read_condition};
-const struct option_type type_count = {"count", "a whole number, as 100000 or 100_000 or 1e5", true,
-                                       read_count};
+const struct option_type type_count = {"count", COUNT_FORM, true, read_count};
 const struct option_type type_field = {
     "field", "a dataset in the input's file, another file, or FILE:DATASET", false, read_field};
 const struct option_type type_flag = {"flag", "true or false", false, read_flag};
@@ -303,6 +317,11 @@ const struct option_type type_key = {"key", "16 bytes as 32 hex digits", false, 
 const struct option_type type_name = {
     "name", "up to 200 bytes with no slash and no leading dot, since it names a folder", false,
     read_name};
+const struct option_type type_number_type = {
+    "number type",
+    "int8, uint8, int16, uint16, int32, uint32, float32 or float64; big-endian as int16be", false,
+    read_number_type};
+const struct option_type type_optional_count = {"count", COUNT_FORM, true, read_optional_count};
 const struct option_type type_path = {"path", "absolute, or relative to the job file", false,
                                       read_path};
 const struct option_type type_paths = {

@@ -3,18 +3,20 @@
 
 #include "spec/options.h"
 
-extern const struct option_type type_bytes;     /* uint32_t, a bit for each key byte */
-extern const struct option_type type_choice;    /* an enum */
-extern const struct option_type type_condition; /* char * */
-extern const struct option_type type_count;     /* uint64_t */
-extern const struct option_type type_field;     /* adds a field to a struct input_config */
-extern const struct option_type type_flag;      /* enum flag_setting */
-extern const struct option_type type_key;       /* uint8_t[AES_BLOCK] */
-extern const struct option_type type_name;      /* char * */
-extern const struct option_type type_path;      /* char *, resolved */
-extern const struct option_type type_paths;     /* char *, each item resolved */
-extern const struct option_type type_range;     /* struct range */
-extern const struct option_type type_real;      /* double */
-extern const struct option_type type_size;      /* uint64_t */
-extern const struct option_type type_text;      /* char * */
-extern const struct option_type type_window;    /* struct window */
+extern const struct option_type type_bytes;          /* uint32_t, a bit for each key byte */
+extern const struct option_type type_choice;         /* an enum */
+extern const struct option_type type_condition;      /* char * */
+extern const struct option_type type_count;          /* uint64_t */
+extern const struct option_type type_field;          /* adds a field to a struct input_config */
+extern const struct option_type type_flag;           /* enum flag_setting */
+extern const struct option_type type_key;            /* uint8_t[AES_BLOCK] */
+extern const struct option_type type_name;           /* char * */
+extern const struct option_type type_number_type;    /* char * */
+extern const struct option_type type_optional_count; /* struct optional_count */
+extern const struct option_type type_path;           /* char *, resolved */
+extern const struct option_type type_paths;          /* char *, each item resolved */
+extern const struct option_type type_range;          /* struct range */
+extern const struct option_type type_real;           /* double */
+extern const struct option_type type_size;           /* uint64_t */
+extern const struct option_type type_text;           /* char * */
+extern const struct option_type type_window;         /* struct window */

@@ -8,8 +8,9 @@
 #include "base/files.h"
 
 /* The first that recognises a file reads it. */
-static const struct format *const formats[] = {&npy_format, &zarr_format,  &cwp_format,
-                                               &npz_format, &store_format, &hdf5_format};
+static const struct format *const formats[] = {&npy_format,       &zarr_format,  &cwp_format,
+                                               &npz_format,       &store_format, &hdf5_format,
+                                               &text_table_format};
 
 static const char *describe_other_file(const struct file_start *file)
 {

@@ -39,6 +39,31 @@ static bool check_traces(const struct array *traces, struct error *error)
                       traces->name);
 }
 
+/* A key for another format would be ignored, and then the file is not read as the job means. */
+static bool check_keys_apply(const struct input_config *config, const char *format,
+                             const char *path, struct error *error)
+{
+    bool is_raw = strcmp(format, "raw") == 0;
+    bool is_text = strcmp(format, "csv") == 0;
+    const struct {
+        const char *setting;
+        bool is_idle;
+    } keys[] = {
+        {"input.type", config->type && !is_raw && !is_text},
+        {"input.record_samples", config->record.samples && !is_raw},
+        {"input.delimiter", config->text.delimiter && !is_text},
+        {"input.decimal", config->text.decimal && !is_text},
+        {"input.header_lines", config->text.header_lines.given && !is_text},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].is_idle)
+            return fail_setting(error, keys[i].setting,
+                                "this has no effect on %s, whose format is %s; remove it", path,
+                                format);
+    }
+    return true;
+}
+
 /* One of several parts that is a single column is a single trace. */
 static bool orient(struct trace_set *set, const struct location *location, struct error *error)
 {
@@ -77,7 +102,8 @@ static struct trace_set *open_location(const struct input_parts *parts, size_t i
         format ? format->open_set(location, config->direction, warnings, error) : NULL;
     if (!set && location->member != config->dataset && strcmp(error->setting, "input.dataset") == 0)
         error->setting[0] = '\0'; /* the path named the member */
-    if (set && orient(set, location, error) && check_traces(set->traces, error) &&
+    if (set && check_keys_apply(config, set->format, set->path, error) &&
+        orient(set, location, error) && check_traces(set->traces, error) &&
         mark_blank_rows(set, parts, warnings, error) &&
         add_part_fields(set, index, format, location, parts->fields, error))
         return set;
@@ -151,7 +177,8 @@ struct input_parts *input_parts_adopt(struct trace_set *set, const struct input_
         return NULL;
     struct location location = {.path = set->path, .config = config};
     parts->fields = field_plan_create(config, 1, warnings, error);
-    if (parts->fields && orient(set, &location, error) &&
+    if (parts->fields && check_keys_apply(config, set->format, set->path, error) &&
+        orient(set, &location, error) &&
         add_part_fields(set, 0, &store_format, &location, parts->fields, error) &&
         add_spanning_fields(set, parts->fields, error))
         return parts;
