@@ -10,3 +10,8 @@ bool field_read_bytes(const struct field *field, struct range rows, uint8_t *byt
 
 /* Whether this is the plaintext, the ciphertext or the key, which are bytes whatever their type. */
 bool field_name_is_cipher_data(const char *name);
+
+static inline bool is_key_size(uint64_t size)
+{
+    return size == 16 || size == 24 || size == 32;
+}

@@ -41,11 +41,6 @@ struct repeated_key {
     uint8_t bytes[MAX_KEY_BYTES];
 };
 
-static bool is_key_size(uint64_t size)
-{
-    return size == 16 || size == 24 || size == 32;
-}
-
 static bool repeated_key_read(struct array *array, struct range rows, struct range columns,
                               void *out, struct read_scratch *scratch, struct error *error)
 {

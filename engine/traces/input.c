@@ -58,15 +58,13 @@ static bool check_field(const struct input *input, const struct input_config *co
                   "%s has %" PRIu64 " %srows for %s, but %s has %" PRIu64 " traces; ", values->name,
                   written, values->unwritten_rows ? "written " : "", field->name, traces->name,
                   input->trace_count);
-        if (values->columns == traces->rows || values->rows == traces->columns)
-            text_append(error->message, sizeof error->message,
-                        "one looks transposed, so change input.transpose, or save both with one "
-                        "row for each trace");
-        else
-            text_append(error->message, sizeof error->message,
-                        "name the field that belongs to these traces, or set input.traces = "
-                        "0:%" PRIu64 " if the first rows do",
-                        min_u64(written, input->trace_count));
+        text_append(error->message, sizeof error->message,
+                    "name the field that belongs to these traces, or set input.traces = 0:%" PRIu64
+                    " if the first rows do%s",
+                    min_u64(written, input->trace_count),
+                    values->columns == traces->rows || values->rows == traces->columns
+                        ? "; if one is transposed, as it looks, change input.transpose"
+                        : "");
         return false;
     }
     if (values->columns == 0 || values->columns > MAX_FIELD_WIDTH)

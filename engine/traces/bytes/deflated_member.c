@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/files.h"
 #include "base/range.h"
@@ -159,7 +160,9 @@ static bool inflate_next_block(struct deflated *deflated, struct error *error)
     if (deflated->flow.out_size)
         return fail_damaged_member(member, "it is shorter than it claims", error);
     if (member->summed == block * BLOCK_BYTES) {
-        member->crc = zip_crc32(member->crc, slot_of(deflated, block), size);
+        member->crc = member->place.is_adler
+                          ? (uint32_t)adler32_z(member->crc, slot_of(deflated, block), size)
+                          : zip_crc32(member->crc, slot_of(deflated, block), size);
         member->summed += size;
     }
     if (block + 1 == deflated->block_count && !check_end(deflated, error))

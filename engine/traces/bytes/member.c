@@ -14,6 +14,7 @@ void *member_create(size_t size, const struct source_ops *ops, int archive,
     *member = (struct member){
         .source = {.ops = ops, .name = text_copy(name, error), .size = place.size},
         .place = place,
+        .crc = place.is_adler, /* which starts from 1 */
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     member->source.descriptor = fcntl(archive, F_DUPFD_CLOEXEC, 0);
@@ -34,5 +35,8 @@ bool fail_damaged_member(const struct member *member, const char *cause, struct 
 bool member_crc_matches(const struct member *member, struct error *error)
 {
     return member->crc == member->place.crc ||
-           fail_damaged_member(member, "its CRC checksum does not match", error);
+           fail_damaged_member(member,
+                               member->place.is_adler ? "its checksum does not match"
+                                                      : "its CRC checksum does not match",
+                               error);
 }

@@ -8,6 +8,7 @@
 struct member_place {
     uint64_t offset, packed_size, size;
     uint32_t crc;
+    bool is_adler; /* deflated data from a zlib stream, whose checksum is Adler-32 */
 };
 
 /* What both kinds begin with. */

@@ -3,20 +3,10 @@
 
 #include "traces/export/spool.h"
 #include "traces/formats/raw.h"
+#include "traces/formats/trs_tags.h"
 
 #define LONGEST_NAME 128
 #define DEFINITION_BYTES 7 /* besides the name */
-
-enum tag {
-    TAG_TRACES = 0x41,
-    TAG_SAMPLES = 0x42,
-    TAG_CODING = 0x43,
-    TAG_DATA_BYTES = 0x44,
-    TAG_TITLE_BYTES = 0x45,
-    TAG_VERSION = 0x4f,
-    TAG_END = 0x5f,
-    TAG_DEFINITIONS = 0x77,
-};
 
 static const char *const role_names[] = {"INPUT", "OUTPUT", "KEY"};
 
@@ -57,7 +47,7 @@ static const char *admit(const struct exporter *exporter, struct outgoing *field
         field->type = VALUE_I16;
     else if (field->type == VALUE_U16 || field->type == VALUE_U32)
         field->type = wider_signed_type(field->type);
-    field->name = role != ROLE_NONE ? role_names[role] : is_label ? "TVLA:SET_INDEX" : field->name;
+    field->name = role != ROLE_NONE ? role_names[role] : is_label ? TRS_GROUP_NAME : field->name;
 
     for (size_t i = 1; i < exporter->array_count; i++) {
         if (strcmp(exporter->arrays[i].name, field->name) == 0)

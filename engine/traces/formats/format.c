@@ -8,16 +8,16 @@
 #include "base/files.h"
 
 /* The first that recognises a file reads it. */
-static const struct format *const formats[] = {&npy_format,       &zarr_format,  &cwp_format,
-                                               &npz_format,       &store_format, &hdf5_format,
-                                               &text_table_format};
+static const struct format *const formats[] = {
+    &binary_format, &npy_format,  &zarr_format, &cwp_format, &npz_format,
+    &store_format,  &hdf5_format, &mat_format,  &trs_format, &text_table_format};
 
 static const char *describe_other_file(const struct file_start *file)
 {
     static const struct {
         const char *magic, *description;
     } others[] = {
-        {"MATLAB", "this is a MATLAB file"},
+        {MATLAB_BANNER, "this MATLAB file is cut short or damaged"},
         {"\x1f\x8b", "this is a gzip file, which has to be unpacked first"},
         {GIT_LFS_MAGIC, GIT_LFS_DESCRIPTION},
     };
@@ -47,7 +47,9 @@ const struct format *format_of(const struct location *location, struct error *er
     close(file.descriptor);
     if (readable && !format)
         error_set(error, ERROR_INPUT, NULL,
-                  "%s: %s; tracemill reads its own stores, HDF5 files and .npy files",
+                  "%s: %s; tracemill reads HDF5, NumPy, ChipWhisperer, .trs, MAT and CSV files, "
+                  "and raw binary as input.type and input.record_samples describe it, or for a "
+                  "field as in FILE:16 bytes",
                   location->path, describe_other_file(&file));
     return format;
 }

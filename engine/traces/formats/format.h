@@ -38,9 +38,10 @@ struct format {
 extern const struct format store_format, hdf5_format, npy_format, npz_format, cwp_format,
     zarr_format;
 
-extern const struct format text_table_format;
+extern const struct format binary_format, mat_format, trs_format, text_table_format;
 
-#define LFS_POINTER "version https://git-lfs"
+/* A file that begins as text, and is no table. */
+#define MATLAB_BANNER "MATLAB "
 
 /* Goes by the file's content, never its name. */
 const struct format *format_of(const struct location *location, struct error *error);

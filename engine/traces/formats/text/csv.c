@@ -19,7 +19,8 @@ static bool recognise(const struct file_start *file)
         if (character < ' ' && (!character || !strchr("\t\n\r\x1a", character)))
             return false;
     }
-    return file->size && memcmp(file->bytes, LFS_POINTER, strlen(LFS_POINTER)) != 0;
+    return file->size && memcmp(file->bytes, GIT_LFS_MAGIC, strlen(GIT_LFS_MAGIC)) != 0 &&
+           memcmp(file->bytes, MATLAB_BANNER, strlen(MATLAB_BANNER)) != 0;
 }
 
 /* Of several columns with usual names for one field, the surest has it. */

@@ -172,7 +172,15 @@ static bool choose_in_rows(struct table *table, struct error *error)
             return true;
         }
     }
-    struct column_run *merged = merge_runs(table, find_plain_stretch(table));
+    struct range stretch = find_plain_stretch(table);
+    size_t words = 0;
+    for (size_t i = 0; !table->names.line && i < table->run_count; i++)
+        words += !table->runs[i].is_numbered && !table->runs[i].starts_as_hex;
+    if (words && words >= range_length(stretch))
+        return fail_choice(table, "this is not a known kind of trace file, but mostly words",
+                           "if one column is a trace, give its number from 0 in input.dataset",
+                           error);
+    struct column_run *merged = merge_runs(table, stretch);
     if (merged)
         merged->is_samples = true;
     return merged || fail_choice(table, "it has no columns of samples",

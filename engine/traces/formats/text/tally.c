@@ -99,8 +99,8 @@ static bool is_cipher_data(const struct column_run *run)
 /* A key may be written a byte to a line. Otherwise one column is a block in hex. */
 static bool must_be_hex(const struct column_run *run, const struct table *table)
 {
-    bool may_be_key = strcmp(run->field, "key") == 0 && table->rows % 8 == 0 && table->rows <= 32 &&
-                      table->columns == 1;
+    bool may_be_key =
+        strcmp(run->field, "key") == 0 && is_key_size(table->rows) && table->columns == 1;
     return run->count == 1 && !run->has_brackets && !may_be_key;
 }
 
