@@ -283,6 +283,10 @@ bool add_part_fields(struct trace_set *part, size_t index, const struct format *
             trace_set_drop_field(part, field->source.name);
             continue;
         }
+        /* Each part's own dataset may have been found too, under a name that the others lack. */
+        if (field->kind == SOURCE_MEMBERS && field->places.count > 1 &&
+            !input_names_field(location->config, field->places.paths[index]))
+            trace_set_drop_field(part, field->places.paths[index]);
         struct array *values = field->kind == SOURCE_FILES
                                    ? open_file(field, index, error)
                                    : open_member(field, index, format, *location, error);

@@ -52,7 +52,7 @@ static bool list_items(struct items *items, struct error *error)
             return fail_damaged(source, "its header gives a size twice", error);
         items->of[start[0]] = item;
         if (item.length > source->size - item.offset)
-            return fail_damaged(source, "it ends inside its header", error);
+            return fail_damaged(source, "it is cut short inside its header", error);
         offset = item.offset + item.length;
     }
     return true;

@@ -33,6 +33,11 @@ struct column_name parse_column_name(const char *cell)
     return name;
 }
 
+bool is_sample_stem(const char *stem)
+{
+    return strcasecmp(stem, "sample") == 0 || is_usual_trace_name(stem);
+}
+
 static void name_run(struct column_run *run, const char *name)
 {
     run->name[0] = '\0';
@@ -69,7 +74,7 @@ static bool fail_order(const struct table *table, const struct cursor *cursor)
 /* Columns whose names say where a value belongs must not be read in another order. */
 static bool is_misplaced(const struct table *table, const struct column_name *name)
 {
-    bool matters = name->has_brackets || is_usual_trace_name(name->stem) ||
+    bool matters = name->has_brackets || is_sample_stem(name->stem) ||
                    usual_field_for(name->stem, DIRECTION_UNSET).field;
     for (size_t i = 0; i < table->run_count; i++) {
         const struct column_run *run = &table->runs[i];

@@ -12,6 +12,8 @@ struct column_name {
 
 struct column_name parse_column_name(const char *cell);
 
+bool is_sample_stem(const char *stem);
+
 /* Groups the columns by their names, or without names by what the first row holds. */
 bool find_runs(struct table *table, struct cursor *cursor);
 /* Makes these columns one run, in place of those that they were in. */

@@ -42,7 +42,7 @@ static bool is_usual_name(const char *cell)
 {
     struct column_name name = parse_column_name(cell);
     return usual_field_for(name.stem, DIRECTION_UNSET).field ||
-           (name.is_numbered && is_usual_trace_name(name.stem));
+           (name.is_numbered && is_sample_stem(name.stem));
 }
 
 static struct row_shape measure_row(struct cursor *cursor)

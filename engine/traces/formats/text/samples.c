@@ -135,7 +135,7 @@ static bool is_chosen(const struct column_run *run, unsigned rule)
     if (!run->is_numbered)
         return false;
     if (rule == 0)
-        return !run->name[0] || is_usual_trace_name(run->name);
+        return !run->name[0] || is_sample_stem(run->name);
     return run->count > 1 && !usual_field_for(run->name, DIRECTION_UNSET).field;
 }
 
