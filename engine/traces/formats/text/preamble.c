@@ -100,7 +100,8 @@ static bool fits(const struct row_shape *row, const struct row_shape *model)
 /* A first row with a slip in it must be refused, not passed over as a header. */
 static bool is_damaged_data(const struct row_shape *row, const struct row_shape *data)
 {
-    return !row->is_comment && row->width == data->width && !row->has_usual_name && !row->units &&
+    return !row->is_comment && row->width == data->width && !row->has_usual_name &&
+           row->units < row->values &&
            (row->values > row->texts || (row->values == row->texts && row->value_mask & 1));
 }
 
@@ -135,8 +136,10 @@ static const struct row_shape *find_names(const struct head *head, size_t first)
     uint64_t width = rows[first].width;
     while (first > 1 && rows[first - 1].is_comment && !names_columns(&rows[first - 1], width))
         first--;
-    if (first > 1 && rows[first - 1].units && rows[first - 1].units == rows[first - 1].texts &&
-        rows[first - 2].width == width)
+    /* Units may stand between the names and the data. */
+    if (first > 1 && rows[first - 2].width == width && !rows[first - 1].has_usual_name &&
+        (rows[first - 2].has_usual_name ||
+         (rows[first - 1].units && rows[first - 1].units == rows[first - 1].texts)))
         first--;
     return first && names_columns(&rows[first - 1], width) ? &rows[first - 1] : NULL;
 }

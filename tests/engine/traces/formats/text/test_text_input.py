@@ -57,6 +57,11 @@ def test_a_file_for_each_trace(tracemill, tmp_path, header, line):
     assert_values(tracemill, "C1*.csv", traces)
 
 
+def test_units_under_the_names(tracemill, tmp_path):
+    (tmp_path / "t").write_text("group,sample_0,sample_1\nclass,LSB,LSB\n1,5,6\n0,7,8\n")
+    assert_values(tracemill, "t", {"traces": [[5, 6], [7, 8]], "group": [1, 0]})
+
+
 def test_more_rows_than_the_index_holds(tracemill, tmp_path):
     traces = random_traces("u1", (70_000, 3))
     np.savetxt(tmp_path / "t", traces, "%d", ",")
@@ -88,6 +93,7 @@ def test_what_is_ambiguous_takes_a_key(tracemill, tmp_path, text, remedy, keys, 
         ("5,2,3\n4,5,6,7\n", "t:2: row 1 has 4 cells"),
         ("5,oops,3\n4,5,6\n", "t:1: column 1 holds 'oops'"),
         (",2,3,9\n4,5,6,1\n", "t:1: column 0"),
+        ("5,(2),3\n4,5,6\n", "t:1: column 1 holds '(2)'"),
         ("5,2,3\n#N/A,5,6\n", "t:2: column 0"),
         ("5;0.5\n0,5;6\n", "t:2: column 0"),
         ('5,2,3\n"4,5,6\n', "never closed"),
