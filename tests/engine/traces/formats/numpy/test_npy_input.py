@@ -67,7 +67,7 @@ def test_other_arrays_are_refused_by_name(tracemill, tmp_path, values, cause):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"1.0, 2.0\n", "not a known kind"),
+        (b"\1\2\3 neither text nor NumPy", "not a known kind"),
         (b"PK\3\4" + bytes(99), "ZIP"),
         (b"\x93NUMPY\1", "cut short"),
         (b"\x93NUMPY\2\0\xff\xff\xff\xff{", "too long"),
