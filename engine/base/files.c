@@ -234,25 +234,25 @@ static bool take_hidden_name(struct new_file *file, struct error *error)
     const char *slash = strrchr(file->path, '/');
     int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
     bool exists = file->descriptor >= 0;
-    for (unsigned attempt = 0; !file->hidden_path; attempt++) {
+    for (unsigned attempt = 0;; attempt++) {
         char *hidden = text_format(error, "%.*s.%.200s.%ld-%u.part", folder_length, file->path,
                                    file->path + folder_length, (long)getpid(), attempt);
         if (!hidden)
             return false;
         if (!exists)
             file->descriptor = open(hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (exists ? linkat(AT_FDCWD, descriptor_path(file->descriptor).text, AT_FDCWD, hidden,
-                            AT_SYMLINK_FOLLOW) == 0
-                   : file->descriptor >= 0) {
+        bool named = exists ? linkat(AT_FDCWD, descriptor_path(file->descriptor).text, AT_FDCWD,
+                                     hidden, AT_SYMLINK_FOLLOW) == 0
+                            : file->descriptor >= 0;
+        if (named) {
             file->hidden_path = hidden;
-            break;
+            return true;
         }
         bool may_retry = errno == EEXIST || fail_to_write(file->path, error);
         free(hidden);
         if (!may_retry)
             return false;
     }
-    return true;
 }
 
 bool new_file_begin(struct new_file *file, const char *path, struct error *error)
@@ -268,12 +268,14 @@ bool new_file_begin_unnamed(struct new_file *file, const char *path, struct erro
 {
     char *folder = path_folder(path, error);
     *file = (struct new_file){.descriptor = -1, .path = folder ? text_copy(path, error) : NULL};
-    if (file->path)
+    if (folder && file->path)
         file->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
     free(folder);
     if (file->descriptor >= 0 && path_exists(descriptor_path(file->descriptor).text))
         return true;
-    new_file_discard(file);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->path);
     return new_file_begin(file, path, error);
 }
 

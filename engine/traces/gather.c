@@ -49,8 +49,8 @@ static void choose_tiles(struct tiling *tiling)
     uint64_t largest = largest_tile_bytes(array) / value_size(array->type);
     uint64_t usual = TILE_BYTES / value_size(array->type);
     uint64_t block_rows = max_u64(1, array->block_rows);
-    uint64_t height = min_u64(block_rows, range_length(tiling->rows));
-    uint64_t width = min_u64(max_u64(1, array->block_columns), largest);
+    uint64_t height = max_u64(1, min_u64(block_rows, range_length(tiling->rows)));
+    uint64_t width = max_u64(1, min_u64(array->block_columns, largest));
 
     tiling->tile_rows = height * width > largest ? largest / width : block_rows;
     tiling->tile_columns = width * max_u64(1, usual / (height * width));
@@ -65,7 +65,7 @@ static bool read_tile(void *context, size_t index, unsigned worker, struct error
 {
     const struct tiling *tiling = context;
     struct gathering_thread *thread = &tiling->gatherer->threads[worker];
-    uint64_t across = range_piece_count(tiling->columns, tiling->tile_columns);
+    uint64_t across = max_u64(1, range_piece_count(tiling->columns, tiling->tile_columns));
     struct range rows = range_piece(tiling->rows, tiling->tile_rows, index / across);
     struct range columns = range_piece(tiling->columns, tiling->tile_columns, index % across);
     size_t size = value_size(tiling->array->type);

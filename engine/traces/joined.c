@@ -130,10 +130,20 @@ static size_t part_holding(const struct shelf *shelf, uint64_t row)
     return low;
 }
 
+/* In place of a field's name, which cannot have a slash. */
+#define NEGATIVE_ZEROS "/negative zeros"
+
+static bool names_negative_zeros(const char *field_name)
+{
+    return field_name && strcmp(field_name, NEGATIVE_ZEROS) == 0;
+}
+
 static struct array *array_in(const struct trace_set *set, const char *field_name)
 {
     if (!field_name)
         return set->traces;
+    if (names_negative_zeros(field_name))
+        return set->negative_zeros;
     const struct field *field = trace_set_field(set, field_name);
     return field ? field->values : NULL;
 }
@@ -148,6 +158,11 @@ static bool read_part(const struct joined *joined, size_t index, struct range ro
     if (!part)
         return false;
     struct array *array = array_in(part->set, joined->field);
+    if (!array && names_negative_zeros(joined->field)) {
+        memset(out, 0, range_length(rows) * range_length(columns));
+        return_part(joined->shelf, part);
+        return true;
+    }
     bool ok = array && array->type == joined->array.type &&
                       array->columns == joined->array.columns && written_rows(array) >= rows.end
                   ? array_read(array, rows, columns, out, scratch, error)
@@ -325,13 +340,26 @@ static bool admit_part(struct trace_set *set, const struct trace_set *first,
     return true;
 }
 
+/* Codes stand for the widest floats that any part had. */
+static bool admit_floats(struct trace_set *set, struct shelf *shelf, const struct trace_set *part,
+                         struct error *error)
+{
+    if (part->float_type > set->float_type)
+        set->float_type = part->float_type;
+    if (set->negative_zeros || !part->negative_zeros)
+        return true;
+    set->negative_zeros = create_joined(shelf, part->negative_zeros, NEGATIVE_ZEROS, error);
+    return set->negative_zeros != NULL;
+}
+
 static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct trace_set *first,
                         const char *part_field, struct warnings *warnings, struct error *error)
 {
     uint64_t rows = 0;
     for (size_t i = 0; i < shelf->parts.count; i++) {
         struct open_part *part = take_part(shelf, i, warnings, error);
-        bool ok = part && admit_part(set, first, part->set, rows, part_field, error);
+        bool ok = part && admit_part(set, first, part->set, rows, part_field, error) &&
+                  admit_floats(set, shelf, part->set, error);
         if (ok && __builtin_add_overflow(rows, written_rows(part->set->traces), &rows))
             ok = fail_input(error, "%s: it claims too many rows; leave it out", part->set->path);
         return_part(shelf, part);
@@ -340,6 +368,8 @@ static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct
         shelf->first_rows[i + 1] = rows;
     }
     set->traces->rows = rows;
+    if (set->negative_zeros)
+        set->negative_zeros->rows = rows;
     for (size_t i = 0; i < set->field_count; i++)
         set->fields[i].values->rows = rows;
     return true;

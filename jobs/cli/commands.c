@@ -57,7 +57,7 @@ const struct command commands[] = {
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "
      "--set gives the [input] keys that say how to read it."},
-    {"convert", "IN OUT", 2, 2,
+    {"convert", "IN... OUT", 2, SIZE_MAX,
      WITH(SET) | WITH(TRACES) | WITH(SAMPLES) | WITH(COMPRESSION) | WITH(RAW) | WITH(FORCE) |
          WITH(THREADS) | WITH(JSON), command_convert,
      "Write a trace set in another format",

@@ -25,12 +25,15 @@ struct trace_file {
     struct warnings warnings;
 };
 
-static bool read_keys(struct trace_file *file, const struct request *request, struct error *error)
+/* The last operand may be an output. */
+static bool read_keys(struct trace_file *file, const struct request *request, size_t outputs,
+                      struct error *error)
 {
-    struct path_list operands = {(char **)request->operands, request->operand_count};
+    struct path_list operands = {(char **)request->operands, request->operand_count - outputs};
     char *path = path_list_text(&operands, error);
     if (path)
-        file->job = job_for_input(path, request->overrides, request->override_count, error);
+        file->job = job_for_files(path, outputs ? request->operands[operands.count] : NULL,
+                                  request->overrides, request->override_count, error);
     free(path);
     return file->job != NULL;
 }
@@ -110,7 +113,7 @@ static void print_info(const json_t *info)
 bool command_info(const struct request *request, struct reply *reply, struct error *error)
 {
     struct trace_file file = {0};
-    bool ok = read_keys(&file, request, error) && open_file(&file, error);
+    bool ok = read_keys(&file, request, 0, error) && open_file(&file, error);
     if (ok)
         reply->document = input_describe(&file.input);
     close_file(&file, reply->document);
@@ -133,13 +136,26 @@ static json_t *convert(struct trace_file *file, struct monitor *monitor, struct 
     return result;
 }
 
+/* `convert part*.npz --force` must not take the last part for the output. */
+static bool check_output_named(const struct request *request, struct error *error)
+{
+    const char *const *last = &request->operands[request->operand_count - 1];
+    const char *ending = strrchr(last[0], '.');
+    const char *before = strrchr(last[-1], '.');
+    return request->operand_count == 2 || !path_exists(*last) || !ending || !before ||
+           strcmp(ending, before) != 0 ||
+           fail_input(error,
+                      "%s: exists, and looks like one more part of the input; add the name "
+                      "of the output, or remove this file if it is that",
+                      *last);
+}
+
 bool command_convert(const struct request *request, struct reply *reply, struct error *error)
 {
     struct monitor *monitor = watch_signals();
-    struct trace_file file = {.job = job_for_conversion(request->operands[0], request->operands[1],
-                                                        request->overrides, request->override_count,
-                                                        error)};
-    if (file.job && open_file(&file, error))
+    struct trace_file file = {0};
+    if (check_output_named(request, error) && read_keys(&file, request, 1, error) &&
+        open_file(&file, error))
         reply->document = convert(&file, monitor, error);
     if (reply->document)
         json_object_set_new(reply->document, "input", input_describe(&file.input));
@@ -197,7 +213,7 @@ bool command_verify(const struct request *request, struct reply *reply, struct e
     struct trace_file file = {0};
     bool repaired = false;
     bool opened =
-        read_keys(&file, request, error) &&
+        read_keys(&file, request, 0, error) &&
         (!request->has[FLAG_REPAIR] || repair(file.job->input.path, &repaired, monitor, error)) &&
         open_file(&file, error);
     if (opened)

@@ -184,9 +184,8 @@ static bool check_keys_apply(const struct job *job, bool converts, struct error 
     return true;
 }
 
-/* `to` is NULL for a command that only reads. */
-struct job *job_for_conversion(const char *from, const char *to, const struct override *overrides,
-                               size_t override_count, struct error *error)
+struct job *job_for_files(const char *from, const char *to, const struct override *overrides,
+                          size_t override_count, struct error *error)
 {
     struct job *job = create_job(NULL, error);
     if (!job)
@@ -201,12 +200,6 @@ struct job *job_for_conversion(const char *from, const char *to, const struct ov
     }
     job_free(job);
     return NULL;
-}
-
-struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
-                          struct error *error)
-{
-    return job_for_conversion(path, NULL, overrides, override_count, error);
 }
 
 void job_free(struct job *job)

@@ -39,12 +39,10 @@ struct job {
 /* Errors come with their place. */
 struct job *job_load(const char *file, const struct override *overrides, size_t override_count,
                      struct error *error);
-/* For commands that take a trace file, and [input] keys to go with it. */
-struct job *job_for_input(const char *path, const struct override *overrides, size_t override_count,
-                          struct error *error);
-/* For `convert`, which also takes [export] keys and job.threads. */
-struct job *job_for_conversion(const char *from, const char *to, const struct override *overrides,
-                               size_t override_count, struct error *error);
+/* For commands that take a trace file, and [input] keys to go with it. `convert` gives `to`, and
+ * also takes [export] keys and job.threads. */
+struct job *job_for_files(const char *from, const char *to, const struct override *overrides,
+                          size_t override_count, struct error *error);
 void job_free(struct job *job);
 
 /* The key by which the job reads `file`, as "input.plaintext"; NULL if there is none. */

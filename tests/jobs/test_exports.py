@@ -178,3 +178,19 @@ def test_a_capture_is_exported_and_a_later_job_reads_that(tracemill):
 def test_bad_exports_are_refused_before_any_work(tracemill, tmp_path, job, cause):
     assert cause in tracemill.refused(job)
     assert not (tmp_path / "results").exists()
+
+
+def test_several_inputs_and_a_forgotten_output(tracemill, tmp_path):
+    for name in "abc":
+        np.save(tmp_path / f"{name}.npy", TRACES)
+    parts = ["a.npy", "b.npy", "c.npy"]
+    assert "one more part" in tracemill("convert", *parts, "--force", status=2).stderr
+    assert tracemill.json("convert", *parts, "o.npz")["traces_written"] == 600
+
+
+def test_a_field_left_by_an_earlier_set_is_named(tracemill, tmp_path):
+    tracemill("convert", "in.h5", "o.npy")
+    write_source(tmp_path / "in.h5", TRACES, {"group": FIELDS["group"]})
+    (warning,) = tracemill.json("convert", "in.h5", "o.npy", "--force")["warnings"]
+    assert "o_masks.npy" in warning
+    assert "the input" in tracemill("convert", "o_waves.npy", "o.npy", "--force", status=2).stderr

@@ -46,7 +46,7 @@ bool coding_choose(struct coding *coding, const struct exporter *exporter, struc
     struct range rows = exporter->traces;
     struct range columns = traces->columns;
     columns.end = min_u64(columns.end, columns.begin + PROBE_SAMPLES);
-    rows.end = min_u64(rows.end, rows.begin + PROBE_VALUES / range_length(columns));
+    rows.end = min_u64(rows.end, rows.begin + PROBE_VALUES / max_u64(1, range_length(columns)));
     void *values = allocate(PROBE_VALUES, value_size(traces->type), error);
     struct read_scratch scratch = {0};
     bool ok = values && array_read(traces->source, rows, columns, values, &scratch, error) &&
@@ -69,14 +69,15 @@ static bool pack_codes(const struct coding *coding, const char *values, size_t c
         kernels_best()->pack[coding->type == VALUE_F32 ? PACK_GRID_F32 : PACK_GRID_F64];
     size_t width = lane_count(LANE_I16);
     size_t whole = round_down(count, width);
-    struct pack_request rows = {values, width, count / width, width, codes, coding->grid};
-    struct pack_request rest = {values + whole * value_size(coding->type),
-                                width,
-                                1,
-                                count - whole,
-                                codes + whole,
-                                coding->grid};
-    return pack(&rows) && pack(&rest);
+    struct pack_request request = {values, width, count / width, width, .grid = coding->grid};
+    request.lanes = codes;
+    if (!pack(&request))
+        return false;
+    request.source = values + whole * value_size(coding->type);
+    request.lanes = codes + whole;
+    request.rows = 1;
+    request.columns = count - whole;
+    return pack(&request);
 }
 
 bool coding_encode(const struct coding *coding, const void *values, size_t count, int16_t *codes)

@@ -14,7 +14,7 @@ static uint64_t parcel_height(const struct parcelling *parcelling)
 
 static uint64_t parcels_across(const struct parcelling *parcelling)
 {
-    return divide_up(range_length(parcelling->whole.columns), parcelling->values);
+    return max_u64(1, divide_up(range_length(parcelling->whole.columns), parcelling->values));
 }
 
 size_t parcel_count(const struct parcelling *parcelling)

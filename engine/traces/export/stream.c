@@ -100,7 +100,8 @@ static void choose_slabs(struct stream *stream, uint64_t room)
         stream->slab_rows = 1;
         stream->slab_columns = min_u64(width, usual / (value_size(lead->type) + 1));
     } else if (height * row_bytes > room) {
-        stream->slab_rows = divide_up(height, divide_up(height, room / row_bytes));
+        stream->slab_rows =
+            divide_up(height, max_u64(1, divide_up(height, max_u64(1, room / row_bytes))));
     } else {
         stream->slab_rows = block_rows * max_u64(1, usual / row_bytes / block_rows);
     }

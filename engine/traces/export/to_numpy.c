@@ -1,4 +1,5 @@
 /* ChipWhisperer Studio's two layouts: one .npz, or a set of files BASE_NAME.npy. */
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,6 +80,40 @@ static bool spool_npy(struct spool *spool, struct exporter *exporter, const stru
            (!array->source || spool_arrays(spool, exporter, array, 1, NULL, error));
 }
 
+static bool is_target(const struct destination *destination, size_t folder_length, const char *name)
+{
+    for (size_t i = 0; i < destination->count; i++) {
+        if (strcmp(destination->targets[i].path + folder_length, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A field of an earlier export, say. It is not ours to remove. */
+static bool warn_of_strays(const struct exporter *exporter, struct error *error)
+{
+    const struct target *waves = &exporter->destination.targets[0];
+    const char *slash = strrchr(waves->path, '/');
+    size_t start = slash ? (size_t)(slash + 1 - waves->path) : 0;
+    char *folder = path_folder(waves->path, error);
+    DIR *entries = folder ? opendir(folder) : NULL;
+    bool ok = folder != NULL;
+    for (struct dirent *entry; ok && entries && (entry = readdir(entries));) {
+        const char *name = entry->d_name;
+        const char *dot = strrchr(name, '.');
+        if (strncmp(name, waves->path + start, waves->stem_length + 1 - start) == 0 && dot &&
+            strcmp(dot, ".npy") == 0 && !is_target(&exporter->destination, start, name))
+            ok = warnings_add(exporter->warnings, error,
+                              "%s: %s beside it is not written, yet may be read as one of its "
+                              "fields; move that away if it is none",
+                              waves->path, name);
+    }
+    if (entries)
+        closedir(entries);
+    free(folder);
+    return ok;
+}
+
 static bool plan_set(struct exporter *exporter, struct error *error)
 {
     const char *path = exporter->request->config->path;
@@ -94,7 +129,7 @@ static bool plan_set(struct exporter *exporter, struct error *error)
         ok = file && destination_add(&exporter->destination, file, base, error);
         free(file);
     }
-    return ok;
+    return ok && warn_of_strays(exporter, error);
 }
 
 /* In both layouts the traces go last, so that a fault in a field shows at once. */

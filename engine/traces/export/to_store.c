@@ -145,6 +145,7 @@ static void lay_out(struct filling *filling)
         .compression =
             compression ? (enum compression)(compression - EXPORT_UNCOMPRESSED) : COMPRESSION_NONE,
         .expected_traces = exporter->rows,
+        .is_complete = true,
     };
 }
 

@@ -68,6 +68,11 @@ static bool check_keys_apply(const struct input_config *config, const char *form
 static bool orient(struct trace_set *set, const struct location *location, struct error *error)
 {
     bool transposed = location->config->transpose == FLAG_TRUE;
+    if (transposed && set->negative_zeros)
+        return fail_setting(error, "input.transpose",
+                            "%s: a store that marks negative zeros cannot be transposed; convert "
+                            "it to .npy first",
+                            set->path);
     if (transposed || (location->is_part && set->traces->one_dimensional))
         set->traces = transpose_array(set->traces, error);
     bool ok = set->traces != NULL;

@@ -25,7 +25,8 @@ struct chunk_shape choose_chunk_shape(const struct store_layout *layout)
     for (size_t i = 0; i < layout->field_count; i++)
         field_bytes += layout->fields[i].width * value_size(layout->fields[i].type);
     uint64_t row_bytes = max_u64(layout->samples * size, field_bytes);
-    uint64_t enough_rows = layout->expected_traces
+    uint64_t enough_rows = layout->is_complete ? layout->expected_traces
+                           : layout->expected_traces
                                ? max_u64(layout->expected_traces, SMALL_STORE_BAND_ROWS)
                                : MAX_BAND_ROWS;
 

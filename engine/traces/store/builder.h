@@ -6,7 +6,7 @@
 
 struct store_builder;
 
-/* The descriptor stays the caller's. `path` is for messages. layout->expected_traces is exact. */
+/* The descriptor stays the caller's. `path` is for messages. The layout is_complete. */
 struct store_builder *store_builder_create(int descriptor, const char *path,
                                            const struct store_layout *layout, struct error *error);
 void store_builder_free(struct store_builder *builder);

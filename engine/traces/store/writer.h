@@ -28,6 +28,7 @@ struct store_layout {
     size_t field_count;
     enum compression compression;
     uint64_t expected_traces; /* only a hint for the chunk shape; 0 if unknown */
+    bool is_complete;         /* it will have exactly that many, so a short band is no loss */
 };
 
 bool store_can_name_field(const char *name);

@@ -223,7 +223,7 @@ bool sample_checks_add(struct sample_checks *checks, struct range rows, struct r
     checks->rows = rows;
     checks->columns = columns;
     checks->values = values;
-    checks->task_rows = divide_up(TASK_VALUES, range_length(columns));
+    checks->task_rows = 1 + TASK_VALUES / max_u64(1, range_length(columns));
     if (!pool_run(pool, divide_up(range_length(rows), checks->task_rows), summarise_rows, checks,
                   error))
         return false;

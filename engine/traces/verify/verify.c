@@ -95,7 +95,8 @@ static bool report_tile(struct sweep *sweep, struct tile tile, const char *cause
                        error);
 }
 
-static bool sweep_array(struct sweep *sweep, struct array *array, struct tile whole, struct error *error)
+static bool sweep_array(struct sweep *sweep, struct array *array, struct tile whole,
+                        struct error *error)
 {
     sweep->array = array;
     sweep->rows = whole.rows;
@@ -136,32 +137,40 @@ static struct tile largest_slab(const struct input *input)
 {
     const struct array *traces = input->set->traces;
     size_t size = value_size(traces->type);
-    uint64_t row_bytes = range_length(input->samples) * size;
+    uint64_t row_bytes = max_u64(1, range_length(input->samples) * size);
     uint64_t block_rows = max_u64(1, traces->block_rows);
     uint64_t rows = block_rows * max_u64(1, USUAL_SLAB_BYTES / row_bytes / block_rows);
     rows = min_u64(min_u64(rows, MAX_CHECKED_ROWS), LARGEST_SLAB_BYTES / row_bytes);
-    return (struct tile){{0, max_u64(1, rows)}, {0, rows ? traces->columns : USUAL_SLAB_BYTES / size}};
+    return (struct tile){{0, max_u64(1, rows)},
+                         {0, rows ? traces->columns : USUAL_SLAB_BYTES / size}};
 }
 
 /* Reads whole rows to look at their samples, and goes tile by tile only where that fails. */
-static bool sweep_traces(struct sweep *sweep, const struct input *input, struct sample_checks *checks,
-                         struct error *error)
+static bool sweep_traces(struct sweep *sweep, const struct input *input,
+                         struct sample_checks *checks, struct error *error)
 {
     struct array *traces = input->set->traces;
     struct tile largest = largest_slab(input);
     struct buffer values = {0};
-    bool ok = buffer_reserve(&values, largest.rows.end * value_size(traces->type) *
-                                 min_u64(largest.columns.end, range_length(input->samples)), error);
+    bool ok = buffer_reserve(&values,
+                             largest.rows.end * value_size(traces->type) *
+                                 min_u64(largest.columns.end, range_length(input->samples)),
+                             error);
     for (uint64_t i = 0; ok && i < range_piece_count(input->traces, largest.rows.end); i++) {
         struct range rows = range_piece(input->traces, largest.rows.end, i);
         bool readable = true;
-        for (uint64_t j = 0; ok && readable && j < range_piece_count(input->samples, largest.columns.end); j++) {
+        for (uint64_t j = 0;
+             ok && readable && j < range_piece_count(input->samples, largest.columns.end); j++) {
             struct range columns = range_piece(input->samples, largest.columns.end, j);
             readable = gather(&sweep->gatherer, traces, rows, columns, values.data, error);
-            ok = readable ? sample_checks_add(checks, rows, columns, values.data, sweep->gatherer.pool, error)
-                          : error->kind == ERROR_INPUT && sweep_array(sweep, traces, (struct tile){rows, input->samples}, error);
+            ok = readable
+                     ? sample_checks_add(checks, rows, columns, values.data, sweep->gatherer.pool,
+                                         error)
+                     : error->kind == ERROR_INPUT &&
+                           sweep_array(sweep, traces, (struct tile){rows, input->samples}, error);
         }
-        struct progress done = {"verify", "traces", rows.end - input->traces.begin, range_length(input->traces)};
+        struct progress done = {"verify", "traces", rows.end - input->traces.begin,
+                                range_length(input->traces)};
         ok = ok && monitor_step(sweep->monitor, done, error);
     }
     buffer_free(&values);
@@ -178,7 +187,8 @@ static bool sweep_arrays(struct sweep *sweep, const struct input *input, struct 
     bool ok = checks && sweep_traces(sweep, input, checks, error);
     for (size_t i = 0; ok && i <= set->field_count; i++) {
         struct array *array = i < set->field_count ? set->fields[i].values : set->negative_zeros;
-        ok = !array || sweep_array(sweep, array, (struct tile){input->traces, {0, array->columns}}, error);
+        ok = !array ||
+             sweep_array(sweep, array, (struct tile){input->traces, {0, array->columns}}, error);
     }
     ok = ok && sample_checks_report(checks, findings, error);
     sample_checks_free(checks);
@@ -219,11 +229,11 @@ json_t *verify_input(const struct input *input, enum direction direction, unsign
               check_variety(set, input->traces, input_name, &findings, monitor, error);
     gatherer_free(&sweep.gatherer);
     json_t *report =
-        ok ? json_pack("{s:b, s:I, s:b, s:b, s:O, s:O}", "ok", json_array_size(findings.problems) == 0,
-                       "traces", (json_int_t)range_length(input->traces), "checksums",
-                       sweep.has_checksums, "needs_repair",
-                       json_is_true(json_object_get(set->provenance, "unfinished")), "problems",
-                       findings.problems, "notes", findings.notes)
+        ok ? json_pack("{s:b, s:I, s:b, s:b, s:O, s:O}", "ok",
+                       json_array_size(findings.problems) == 0, "traces",
+                       (json_int_t)range_length(input->traces), "checksums", sweep.has_checksums,
+                       "needs_repair", json_is_true(json_object_get(set->provenance, "unfinished")),
+                       "problems", findings.problems, "notes", findings.notes)
            : NULL;
     json_decref(findings.problems);
     json_decref(findings.notes);

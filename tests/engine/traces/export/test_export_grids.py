@@ -93,3 +93,18 @@ def test_one_value_off_such_a_grid_by_a_few_bits(tracemill, code):
 def test_other_floats_stay_floats(tracemill, dtype):
     traces = np.random.default_rng(5).normal(size=(100, 90)).astype(dtype)
     assert stored_type(tracemill, traces) == dtype
+
+
+def test_joined_stores_keep_their_floats(tracemill, tmp_path):
+    traces = adc_floats(60, 20, "float64")
+    traces[25, 3] = -0.0
+    np.save(tmp_path / "in.npy", traces)
+    for i in range(3):
+        tracemill("convert", "in.npy", f"part{i}.h5", f"--traces={20 * i}:{20 * i + 20}")
+    tracemill("convert", "part*.h5", "out.npz")
+    assert_same_bits(read_npz(tmp_path / "out.npz")[0], traces)
+
+
+def test_few_traces_are_not_padded_to_a_tall_band(tracemill, tmp_path):
+    stored_type(tracemill, adc_floats(3, 60000))
+    assert (tmp_path / "s.h5").stat().st_size < 10**6
