@@ -16,7 +16,7 @@ from support.exports import (
     write_source,
 )
 
-EXTENSIONS = ["h5", "npz", "npy"]
+EXTENSIONS = ["h5", "npz", "npy", "trs", "csv"]
 
 
 @pytest.mark.parametrize(("seed", "route"), enumerate(itertools.permutations(EXTENSIONS, 2)))
@@ -36,11 +36,11 @@ def test_through_any_two_formats(tracemill, tmp_path, seed, route):
         assert result["warnings"] == []
         source = result["files"][0]
     found, found_fields = read_npz(tmp_path / source)
-    # Text has no types, and .trs has its own for a group.
+    # Text has no types, and .trs has its own type and shape for a group.
     assert_same_bits(found.astype(traces.dtype) if "csv" in route else found, traces)
     assert set(found_fields) == set(fields)
     for name, values in fields.items():
-        assert np.array_equal(found_fields[name], values), name
+        assert np.array_equal(found_fields[name].reshape(values.shape), values), name
 
 
 def test_raw_codes_come_back_as_their_values(tracemill, tmp_path):
