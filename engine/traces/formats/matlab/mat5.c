@@ -90,7 +90,7 @@ static bool place_numbers(struct walk *walk, uint64_t class, struct matrix_layou
     struct element values;
     if (!next_element(walk, &values, error))
         return false;
-    if (values.type >= COUNT_OF(sizes) ||
+    if (class < CLASS_DOUBLE || class > CLASS_UINT64 || values.type >= COUNT_OF(sizes) ||
         !value_type_find(kinds[values.type], sizes[values.type], &layout->stored.type))
         return fail_damaged_mat(walk->variables, "a variable's values are of no known type", error);
     layout->offset = values.bytes.begin;
