@@ -287,7 +287,8 @@ static bool rename_over(const char *from, const char *to, struct error *error)
 static bool give_name(struct new_file *file, bool replace, struct error *error)
 {
     bool ok =
-        sync_file(file->descriptor, file->path, error) && take_hidden_name(file, error) &&
+        sync_file(file->descriptor, file->path, error) &&
+        (file->hidden_path || take_hidden_name(file, error)) &&
         (replace ? rename_over : rename_without_replacing)(file->hidden_path, file->path, error) &&
         sync_folder_of(file->path, error);
     new_file_discard(file);
