@@ -19,6 +19,7 @@ class Case:
     name: str
     data: Callable[[Bench], Path]
     section: str = "cpa"
+    settings: str = ""
     backend: str = "auto"
     memory: str | None = None
     max_floors: float | None = None
@@ -47,12 +48,24 @@ def as_npy(bench: Bench, kind: str) -> Path:
     return partial.rename(path)
 
 
+def hardware_store(bench: Bench) -> Path:
+    return bench.store(leakage="lastround_hd")
+
+
 CASES = [
     Case("cpa-store-avx512", Bench.store, backend="avx512", max_floors=10, max_mib=300),
     Case("cpa-store-avx2", Bench.store, backend="avx2", max_floors=10, max_mib=300),
     Case("cpa-store-scalar", Bench.store, backend="scalar"),
     Case("cpa-npy", lambda bench: as_npy(bench, "int16"), max_floors=14, max_mib=300),
     Case("cpa-float32", lambda bench: as_npy(bench, "float32"), max_floors=20, max_mib=300),
+    Case("cpa-reports", Bench.store, settings="report_every = 5000", max_floors=30, max_mib=300),
+    Case(
+        "cpa-lastround",
+        hardware_store,
+        settings="model = lastround_hd",
+        max_floors=45,
+        max_mib=512,
+    ),
     Case("stats-store", Bench.store, section="stats", max_floors=3, max_mib=64),
     Case("cpa-ten-times", lambda bench: bench.store(1_000_000), max_floors=10, max_mib=300),
     Case("cpa-long", lambda bench: bench.store(1_000, 1_000_000), memory="256M", max_mib=256),
@@ -78,7 +91,7 @@ def run_case(bench: Bench, case: Case) -> Record:
     )
     text += f"[input]\npath = {data.name}\n"
     text += "plaintext = plaintext.npy\n" if data.suffix == ".npy" else ""
-    job = bench.write_job(case.name, f"{text}[{case.section}]\n")
+    job = bench.write_job(case.name, f"{text}[{case.section}]\n{case.settings}\n")
     results = bench.folder / "results" / case.name
 
     floors = [read_floor(data)]
@@ -99,12 +112,31 @@ def run_case(bench: Bench, case: Case) -> Record:
     return record
 
 
+def compare_with_scared(bench: Bench) -> Record:
+    """Its time grows with the traces, so it gets the first tenth, in RAM, and that is scaled up."""
+    record: Record = {"case": "scared-lastround"}
+    python = Path(os.environ.get("TRACEMILL_PEERS", BUILD / "peers")) / "bin/python"
+    if not python.exists():
+        return {**record, "skipped": "needs the tools that `./dev test --peers` installs"}
+    ours = run_case(bench, next(case for case in CASES if case.name == "cpa-lastround"))
+    script = Path(__file__).with_name("scared_lastround.py")
+    theirs = json.loads(output_of(python, "-I", script, hardware_store(bench), "10000"))
+    if theirs["round_key"] != bench.result(Path("cpa-lastround"))["results"]["cpa"]["round_key"]:
+        raise RuntimeError("scared found another round key")
+    scaled = 10 * theirs["update_seconds"] + theirs["finish_seconds"]
+    record |= {"seconds": ours["seconds"], "scared": theirs, "scared_scaled_seconds": scaled}
+    record["times_as_fast"] = round(scaled / ours["seconds"], 1)
+    return {**record, "targets": {"times_as_fast": 20}, "met": record["times_as_fast"] >= 20}
+
+
 def run(bench: Bench) -> Iterator[Record]:
     harness = output_of(BUILD / "tests/test_kernels", "--time") if bench.wants("kernels") else ""
     if harness:
         yield {"case": "kernels", "gigasamples_per_second": json.loads(harness.splitlines()[-1])}
     devices = json.loads(output_of(PROGRAM, "devices", "--json"))
     obstacles = {entry["name"]: entry["reason"] for entry in devices["backends"]}
+    if bench.wants("scared-lastround"):
+        yield compare_with_scared(bench)
     for case in CASES:
         if not bench.wants(case.name):
             continue

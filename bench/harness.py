@@ -72,10 +72,11 @@ class Bench:
         )
         return result
 
-    def store(self, traces: int = 100_000, samples: int = 5_000) -> Path:
+    def store(self, traces: int = 100_000, samples: int = 5_000, leakage: str = "sbox_hw") -> Path:
         """A simulated 10-bit capture with independent noise. One that exists is reused."""
-        path = self.folder / f"{traces}x{samples}.h5"
+        path = self.folder / f"{traces}x{samples}{'' if leakage == 'sbox_hw' else '-' + leakage}.h5"
         if not path.exists():
             settings = f"path = {path.name}\ntraces = {traces}\nsamples = {samples}\nkey = {KEY}\n"
+            settings += f"leakage = {leakage}\n"
             output_of(PROGRAM, "run", self.write_job("capture", f"[capture]\n{settings}"))
         return path

@@ -45,6 +45,7 @@ struct trace_set *capture_preview(const struct capture_config *config, struct er
     if (!set)
         return NULL;
     struct capture_format format = capture_format_of(config);
+    set->is_preview = true;
     set->scale = format.scale;
     set->offset = format.offset;
     struct store_field traces = {"traces", format.type, config->samples};

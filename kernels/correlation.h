@@ -6,8 +6,9 @@
  *     A_g = sum over v of M[v ^ g] * D_v           = WHT(WHT(M) * WHT(D)) / 256
  *     r   = (n * A_g - Sm_g * residual) / sqrt((n * Smm_g - Sm_g^2) * (n * Sxx - Sx^2))
  *
- * where residual = Sx - n * shift. Every variant does the same operations in the same order, so
- * that results agree to the last bit. */
+ * where residual = Sx - n * shift. A model may be a sum of such terms, each with a class table of
+ * its own; their spectra are added and transformed back once. Every variant does the same
+ * operations in the same order, so that results agree to the last bit. */
 #pragma once
 
 #include "tile.h"
@@ -27,13 +28,23 @@ struct lane_terms {
     uint64_t first_sample;   /* of lane 0 */
 };
 
-struct model_terms {
-    double traces;
+#define MAX_MODEL_TABLES 9
+
+struct table_terms {
     double counts[CLASSES];
     double spectrum[CLASSES]; /* WHT(M) / 256 */
-    double sum[CLASSES];      /* Sm_g */
-    double scale[CLASSES];    /* 1 / sqrt(n * Smm_g - Sm_g^2), negated to search for -r */
-    bool either_sign;         /* the score is |r| rather than r */
+};
+
+struct model_terms {
+    double traces;
+    size_t table_count;
+    const struct table_terms *tables;
+    /* NULL, or any prediction for class v and guess g, at v * 256 + g. A_g then takes the direct
+     * sum, over one table. */
+    const double *matrix;
+    double sum[CLASSES];   /* Sm_g */
+    double scale[CLASSES]; /* 1 / sqrt(n * Smm_g - Sm_g^2), negated to search for -r */
+    bool either_sign;      /* the score is |r| rather than r */
 };
 
 /* Each guess's best sample so far. A score of minus infinity means that there is none. */

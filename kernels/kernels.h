@@ -40,7 +40,7 @@ struct kernels {
     void (*class_sums_f64)(const void *tile, const struct class_order *order, const double *centre,
                            double *cells);
 
-    /* Offers every lane to every guess's peak. */
+    /* Offers every lane to every guess's peak, given the cells of each of the model's tables. */
     void (*find_peaks)(const struct class_cells *cells, const struct lane_terms *terms,
                        const struct model_terms *model, struct peaks *peaks);
     /* A_g of one guess, by the direct sum: out[lane] = sum of predictions[v] * D_v. */

@@ -4,7 +4,9 @@ import json
 import shutil
 
 import numpy as np
+import pytest
 from support.capture import KEY, capture
+from support.devices import aes_device, des_device
 from support.program import ROOT
 
 
@@ -32,3 +34,32 @@ def test_the_npy_job_recovers_a_measured_key(tracemill, shared_data):
     )
     expected = json.loads((course / "expected.json").read_text())
     assert result["results"]["cpa"]["key"] == expected["cpa"]["recovered"]
+
+
+OWN_FILES = {
+    "npy": (lambda: aes_device(16), "plaintext", "ciphertext"),
+    "aes256": (lambda: aes_device(32), "plaintext", "ciphertext"),
+    "decrypt": (lambda: aes_device(16, "invsbox_hw"), "ciphertext", "plaintext"),
+    "des": (des_device, "plaintext", "ciphertext"),
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "configs").glob("*.ini")))
+def test_every_example_does_what_it_says(tracemill, name):
+    shutil.copytree(ROOT / "configs", tracemill.folder, dirs_exist_ok=True)
+    key = KEY
+    if name in OWN_FILES:
+        device, inputs, outputs = OWN_FILES[name]
+        traces, fields, key = device()
+        files = {"traces": traces, "textins": fields[inputs], "textouts": fields[outputs]}
+        for file, values in files.items():
+            np.save(tracemill.folder / file, values)
+    cpa = tracemill.json("run", f"{name}.ini")["results"]["cpa"]
+    if name == "ci-gate":
+        assert (cpa["verdict"], cpa["expect_met"]) == ("no-key", True)
+        unmasked = ("--set", "capture.leakage=sbox_hw", "--set", "capture.path=unmasked.h5")
+        tracemill("run", "ci-gate.ini", *unmasked, status=3)
+    else:
+        assert cpa["key"] == key
+    assert name != "enumerate" or cpa["enumerated"] > 1
+    assert name != "stop-early" or cpa["convergence"]["stopped_early"]

@@ -19,6 +19,8 @@ struct analysis *analysis_open(const struct analysis *base, struct error *error)
         return NULL;
     *analysis = *base;
     analysis->ops = ops;
+    if (analysis->followed)
+        analysis->followed->follower = analysis;
     if (ops->open(analysis, error))
         return analysis;
     analysis_close(analysis);
@@ -27,10 +29,19 @@ struct analysis *analysis_open(const struct analysis *base, struct error *error)
 
 void analysis_close(struct analysis *analysis)
 {
+    if (analysis->followed)
+        analysis->followed->follower = NULL;
     if (analysis->ops->close)
         analysis->ops->close(analysis);
     sample_arrays_close(&analysis->arrays);
     free(analysis);
+}
+
+void analysis_blame(const struct analysis *analysis, const char *key, struct error *error)
+{
+    error->setting[0] = '\0';
+    text_append(error->setting, sizeof error->setting, "%s%s%s", analysis->config->name,
+                key ? "." : "", key ? key : "");
 }
 
 bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error)
@@ -46,17 +57,18 @@ bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error
 static bool warn_of_dropped_samples(const struct analysis *analysis, struct error *error)
 {
     const struct sample_arrays *arrays = &analysis->arrays;
-    if (arrays->dropped == range_length(arrays->samples))
+    if (arrays->used == 0)
         return fail_setting(error, "input.nonfinite",
-                            "%s: every sample of [%s] is NaN or infinite in some trace; set "
-                            "input.nonfinite to drop-trace or clamp",
+                            "%s: no sample of [%s] is usable: each is NaN or infinite in some "
+                            "trace, which input.nonfinite = drop-trace gets round, or has a "
+                            "variance beyond float64, which rescaling does",
                             analysis->input->set->traces->name, analysis->config->name);
     return arrays->dropped == 0 ||
            warnings_add(analysis->warnings, error,
                         "%s: %" PRIu64 " of %" PRIu64 " samples were left out for NaN, infinite "
                         "or out-of-range values, the first at %" PRIu64
                         "; input.nonfinite has other ways",
-                        analysis->config->name, arrays->dropped, range_length(arrays->samples),
+                        analysis->config->name, arrays->dropped, arrays->used + arrays->dropped,
                         arrays->first_dropped);
 }
 
@@ -66,8 +78,7 @@ static bool write_outputs(struct analysis *analysis, const char *path, json_t *r
     struct npz_writer *npz = npz_create(path, error);
     if (!npz)
         return false;
-    if (analysis->ops->conclude(analysis, result, npz, error) &&
-        sample_arrays_write_axis(&analysis->arrays, npz, error))
+    if (analysis->ops->conclude(analysis, result, npz, error))
         return npz_publish(npz, error);
     npz_discard(npz);
     return false;
@@ -75,13 +86,19 @@ static bool write_outputs(struct analysis *analysis, const char *path, json_t *r
 
 json_t *analysis_conclude(struct analysis *analysis, const char *folder, struct error *error)
 {
-    if (!warn_of_dropped_samples(analysis, error))
+    if (!warn_of_dropped_samples(analysis, error) ||
+        (analysis->follower && !warn_of_dropped_samples(analysis->follower, error)))
         return NULL;
     const char *name = analysis->config->name;
-    json_t *result = json_pack("{ss sI sI so}", "kind", analysis->ops->kind, "traces_used",
-                               (json_int_t)analysis->selection->traces, "samples_used",
-                               (json_int_t)sample_arrays_kept(&analysis->arrays), "arrays",
-                               json_sprintf("%s.npz", name));
+    if (analysis->stopped_early && !analysis->may_stop &&
+        !warnings_add(analysis->warnings, error,
+                      "%s: saw only the %" PRIu64 " traces before a key verified", name,
+                      analysis->selection->traces))
+        return NULL;
+    json_t *result =
+        json_pack("{ss sI sI so}", "kind", analysis->ops->kind, "traces_used",
+                  (json_int_t)analysis->selection->traces, "samples_used",
+                  (json_int_t)analysis->arrays.used, "arrays", json_sprintf("%s.npz", name));
     char *path = text_format(error, "%s/%s.npz", folder, name);
     bool ok = (result || fail_run(error, "out of memory")) && path &&
               write_outputs(analysis, path, result, error);

@@ -3,10 +3,11 @@
 
 #include "analyses/config.h"
 #include "analyses/sample_arrays.h"
+#include "base/monitor.h"
 #include "pass/encoding.h"
 #include "pass/selection.h"
 
-/* Each kind embeds this first in its own. The study fills it in. */
+/* Each kind embeds this first in its own. */
 struct analysis {
     const struct analysis_ops *ops;
     const struct analysis_config *config;
@@ -14,7 +15,20 @@ struct analysis {
     const struct encoding *encoding;
     struct selection *selection;
     struct warnings *warnings;
-    struct sample_arrays arrays; /* `open` sets its samples and rows */
+    /* An analysis may be followed up by another of its section, in a second pass. It then concludes
+     * for both. */
+    struct analysis *followed, *follower;
+
+    /* Set by `open`. */
+    struct sample_arrays arrays; /* its samples and rows */
+    uint64_t fixed_bytes;
+    bool may_follow_up, may_stop;
+
+    /* From the start of the pass. */
+    struct pool *pool;
+    struct monitor *monitor;
+    bool satisfied; /* set by `report`: it needs no more traces */
+    bool stopped_early;
 };
 
 struct analysis_ops {
@@ -23,14 +37,20 @@ struct analysis_ops {
 
     /* Checks the settings against the input and asks the selection for sums. */
     bool (*open)(struct analysis *analysis, struct error *error);
-    /* Optional. Sees each selected trace once, for its fields. */
+    /* Optional, both. In each panel, sees each selected trace for its fields. */
+    void (*begin_panel)(struct analysis *analysis);
     bool (*observe)(struct analysis *analysis, struct range rows, const struct row_list *selected,
                     struct error *error);
+    /* Optional, both. At which count after `traces` it wants to see the sums, or UINT64_MAX. */
+    uint64_t (*next_report)(const struct analysis *analysis, uint64_t traces);
+    bool (*report)(struct analysis *analysis, struct error *error);
     /* The selection's sums are closed. `samples` is the analysis's part of the panel. */
     bool (*finish_panel)(struct analysis *analysis, size_t panel, struct range samples,
                          struct error *error);
     /* Optional. After the last panel: whether to sum this one again and finish it once more. */
     bool (*wants_again)(const struct analysis *analysis, size_t panel);
+    /* After the pass, if `may_follow_up`. */
+    bool (*wants_follow_up)(const struct analysis *analysis);
     /* Adds the analysis's own members to both outputs. */
     bool (*conclude)(struct analysis *analysis, json_t *result, struct npz_writer *npz,
                      struct error *error);
@@ -44,6 +64,11 @@ extern const struct analysis_ops cpa_analysis;
 /* Takes a config, an input, an encoding, a selection and warnings in `base`. */
 struct analysis *analysis_open(const struct analysis *base, struct error *error);
 void analysis_close(struct analysis *analysis);
+
+/* Names a key of the analysis's section as the error's cause; with NULL, the section itself. */
+void analysis_blame(const struct analysis *analysis, const char *key, struct error *error);
+#define fail_key(analysis, key, error, ...)                                                        \
+    (error_set(error, ERROR_INPUT, NULL, __VA_ARGS__), analysis_blame(analysis, key, error), false)
 
 /* Does nothing for a panel outside the analysis's samples. */
 bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error);

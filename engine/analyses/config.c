@@ -2,6 +2,6 @@
 
 #include <stddef.h>
 
-const char *const cpa_model_names[] = {"sbox_hw",    "sbox_lsb",     "sbox_msb", "ptkey_hw",
-                                       "invsbox_hw", "lastround_hw", NULL};
+const char *const cipher_choice_names[] = {"aes128", "aes192", "aes256", "des", "none", NULL};
 const char *const polarity_names[] = {"both", "positive", "negative", NULL};
+const char *const key_expectation_names[] = {"key", "no-key", NULL};

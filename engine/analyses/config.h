@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/range.h"
-#include "cipher/aes.h"
 #include "cipher/cipher.h"
+#include "traces/input.h"
 
 enum analysis_kind {
     ANALYSIS_STATS,
@@ -14,9 +14,31 @@ enum cpa_model {
     MODEL_SBOX_HW,
     MODEL_SBOX_LSB,
     MODEL_SBOX_MSB,
+    MODEL_SBOX_BIT,
+    MODEL_SBOX_VALUE,
+    MODEL_SBOX_HD,
     MODEL_PTKEY_HW,
     MODEL_INVSBOX_HW,
+    MODEL_INVSBOX_BIT,
+    MODEL_INVSBOX_VALUE,
+    MODEL_INVSBOX_HD,
     MODEL_LASTROUND_HW,
+    MODEL_LASTROUND_BIT,
+    MODEL_LASTROUND_VALUE,
+    MODEL_LASTROUND_SBOX_HD,
+    MODEL_LASTROUND_HD,
+    MODEL_DECRYPT_LASTROUND_HD,
+    MODEL_TABLE,
+};
+
+/* From CHOICE_AES128 on, in the order of enum cipher. */
+enum cipher_choice {
+    CHOICE_UNSET,
+    CHOICE_AES128,
+    CHOICE_AES192,
+    CHOICE_AES256,
+    CHOICE_DES,
+    CHOICE_NONE,
 };
 
 enum polarity {
@@ -25,9 +47,21 @@ enum polarity {
     POLARITY_NEGATIVE,
 };
 
-/* The names that jobs and results use, in the enums' order and ended by NULL. */
+enum expectation {
+    EXPECT_NOTHING,
+    EXPECT_KEY,
+    EXPECT_NO_KEY,
+};
+
+/* The names that jobs and results use, in the enums' order and ended by NULL. They leave out
+ * CHOICE_UNSET and EXPECT_NOTHING. */
 extern const char *const cpa_model_names[];
+extern const char *const cipher_choice_names[];
 extern const char *const polarity_names[];
+extern const char *const key_expectation_names[];
+
+bool model_implies_decryption(enum cpa_model model);
+bool model_takes_bit(enum cpa_model model);
 
 /* A range of samples. An end that is left out is the input's. */
 struct window {
@@ -35,13 +69,36 @@ struct window {
     struct range range;
 };
 
+/* Bytes of a field. Zero-initialised, it is all that there are. */
+struct byte_list {
+    uint64_t all_from; /* as in "8:"; RANGE_OPEN where no range is open */
+    bool listed[MAX_FIELD_WIDTH];
+};
+
+static inline bool byte_list_has(const struct byte_list *list, size_t byte)
+{
+    return byte >= list->all_from || list->listed[byte];
+}
+
+#define REPORT_NEVER 0
+#define REPORT_LOG UINT64_MAX
+#define RANK_BITS_UNSET (-1.0)
+
 struct cpa_config {
     enum cpa_model model;
-    enum cipher cipher;
+    uint64_t bit;
+    char *table; /* already resolved */
+    char *field; /* NULL: the model's text */
+    enum cipher_choice cipher;
     enum polarity polarity;
-    uint32_t bytes; /* bit b is set if byte b is attacked */
-    struct window samples;
-    struct window byte_samples[AES_BLOCK]; /* where given, in place of `samples` */
+    struct byte_list bytes;
+    struct window samples, second_round_samples;
+    struct window byte_samples[MAX_FIELD_WIDTH]; /* where given, in place of `samples` */
+    uint64_t report_every;
+    enum flag_setting stop_when_verified;
+    uint64_t enumerate;
+    enum expectation expect;
+    double min_rank_bits;
 };
 
 struct analysis_config {

@@ -47,8 +47,12 @@ bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, s
 {
     const struct range samples = range_overlap(sums->panel, arrays->samples);
     for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
-        if (sums_summary(sums, sample)->state != COLUMN_NONFINITE)
+        if (arrays->covers && !arrays->covers(arrays->owner, sample))
             continue;
+        if (sums_summary(sums, sample)->state != COLUMN_NONFINITE) {
+            arrays->used += sample >= arrays->counted_to;
+            continue;
+        }
         for (size_t row = 0; row < arrays->rows; row++)
             sample_arrays_row(arrays, row)[sample - sums->panel.begin] = NAN;
         if (sample >= arrays->counted_to && arrays->dropped++ == 0)
@@ -110,10 +114,10 @@ bool sample_arrays_write_matrix(const struct sample_arrays *arrays, const char *
     return ok;
 }
 
-bool sample_arrays_write_axis(const struct sample_arrays *arrays, struct npz_writer *npz,
-                              struct error *error)
+bool sample_arrays_write_axis(const struct sample_arrays *arrays, const char *name,
+                              struct npz_writer *npz, struct error *error)
 {
     const uint64_t length = sample_arrays_kept(arrays);
-    return npz_begin_array(npz, "sample", VALUE_I64, 1, &length, error) &&
+    return npz_begin_array(npz, name, VALUE_I64, 1, &length, error) &&
            copy_row(arrays, 0, true, npz, error);
 }

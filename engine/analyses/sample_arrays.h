@@ -9,12 +9,15 @@
 struct sample_arrays {
     struct range samples;
     size_t rows;
+    /* Optional: which samples of the range are analysed at all. The others stay zero. */
+    bool (*covers)(const void *owner, uint64_t sample);
+    const void *owner;
 
     const char *folder; /* NULL until opened */
     int descriptor;
     struct buffer panel; /* rows x panel_width */
     size_t panel_width;
-    uint64_t counted_to, dropped, first_dropped;
+    uint64_t counted_to, used, dropped, first_dropped;
 };
 
 bool sample_arrays_open(struct sample_arrays *arrays, const char *folder, struct error *error);
@@ -31,5 +34,5 @@ bool sample_arrays_write_row(const struct sample_arrays *arrays, size_t row, con
                              struct npz_writer *npz, struct error *error);
 bool sample_arrays_write_matrix(const struct sample_arrays *arrays, const char *name,
                                 struct npz_writer *npz, struct error *error);
-bool sample_arrays_write_axis(const struct sample_arrays *arrays, struct npz_writer *npz,
-                              struct error *error);
+bool sample_arrays_write_axis(const struct sample_arrays *arrays, const char *name,
+                              struct npz_writer *npz, struct error *error);

@@ -79,7 +79,7 @@ static bool conclude_stats(struct analysis *analysis, json_t *result, struct npz
         if (!sample_arrays_write_row(&analysis->arrays, row, names[row], npz, error))
             return false;
     }
-    return true;
+    return sample_arrays_write_axis(&analysis->arrays, "sample", npz, error);
 }
 
 const struct analysis_ops stats_analysis = {

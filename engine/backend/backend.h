@@ -43,12 +43,12 @@ struct sums {
 
 /* One key byte's question to a closed panel. */
 struct class_query {
-    size_t table;
+    size_t table; /* the first of the model's, which follow one another */
     struct range window;
     const struct model_terms *model;
     struct peaks *peaks;       /* for find_peaks: updated */
     size_t guess;              /* for trace_guesses, as are the next two */
-    const double *predictions; /* M[v ^ guess] */
+    const double *predictions; /* M[v ^ guess], for one table after another */
     double *curve;             /* r for each sample of the panel; written where it is defined */
 };
 
@@ -73,7 +73,8 @@ struct backend_ops {
      * `strip` counts from the panel's first. */
     bool (*add_tile)(struct sums *sums, size_t strip, unsigned replica, const void *tile,
                      const struct slice_index *slice, struct error *error);
-    /* Waits for the tiles, joins the replicas and fills in the summaries. */
+    /* Waits for the tiles, joins the replicas and fills in the summaries. More tiles may follow,
+     * and then another close. */
     bool (*close_panel)(struct sums *sums, uint64_t traces, struct error *error);
 
     /* Copy out a closed panel's sums, in one form for every back end: a strip's lanes, and CLASSES

@@ -272,6 +272,7 @@ static bool close_strip(void *context, size_t index, unsigned worker, struct err
             start_strip(base, strip, samples);
         if (other->started)
             merge_strips(base, strip, other, samples);
+        other->started = false;
     }
     for (uint64_t sample = samples.begin; strip->started && sample < samples.end; sample++) {
         size_t slot = sums_slot(base, sample);

@@ -116,8 +116,8 @@ static bool report(const struct search *search, struct error *error)
     for (size_t i = 0; i < nonfinite_bytes(scan->policy, scan->input); i++)
         dropped += (uint64_t)__builtin_popcount(found->dropped[i]);
     return dropped == 0 || warnings_add(scan->warnings, error,
-                                        "%" PRIu64 " traces hold NaN or infinite values and were "
-                                        "left out; the first is trace %" PRIu64,
+                                        "traces left out for NaN or infinite values: %" PRIu64
+                                        ", the first being trace %" PRIu64,
                                         dropped, first);
 }
 

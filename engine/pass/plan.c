@@ -161,6 +161,8 @@ static bool choose_panels(struct plan *plan, const struct plan_request *request)
         return false;
 
     uint64_t widest = min_u64((request->budget - fixed) / per_sample, cost.most_samples);
+    if (plan->section_samples && plan->memory <= request->modest_budget / 2)
+        widest = min_u64(widest, (request->modest_budget - fixed) / per_sample);
     if (!has_class_tables(request))
         widest = min_u64(widest, WIDEST_MOMENTS_PANEL);
     uint64_t blocks = common_width(request->input->set->traces, lanes);
@@ -197,6 +199,15 @@ bool plan_make(struct plan *plan, const struct plan_request *request, struct enc
                         format_size(request->budget).text, request->threads,
                         (unsigned long long)divide_up(least, MIB),
                         request->threads > 1 ? ", or use fewer threads" : "");
+}
+
+uint64_t plan_block_reads(const struct plan *plan, const struct array *traces)
+{
+    if (traces->block_rows == 1 || is_column_major(traces))
+        return 1;
+    return divide_up(min_u64(traces->block_rows, range_length(plan->traces)), plan->piece_rows) *
+           divide_up(min_u64(traces->block_columns, range_length(plan->samples)),
+                     plan->panel_samples);
 }
 
 size_t plan_panel_count(const struct plan *plan)

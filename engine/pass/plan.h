@@ -15,6 +15,8 @@ struct plan_request {
     uint64_t fixed_bytes, bytes_per_sample; /* of the analyses, and whatever else */
     unsigned threads;
     uint64_t budget;
+    /* Where narrow panels cost no extra seeking, keep to this much of it if that can be done. */
+    uint64_t modest_budget;
 };
 
 struct plan {
@@ -32,6 +34,9 @@ struct plan {
 
 bool plan_make(struct plan *plan, const struct plan_request *request, struct encoding encoding,
                struct error *error);
+
+/* How often a pass reads each of the file's blocks, for want of room to hold one. */
+uint64_t plan_block_reads(const struct plan *plan, const struct array *traces);
 
 size_t plan_panel_count(const struct plan *plan);
 struct range plan_panel(const struct plan *plan, size_t index);

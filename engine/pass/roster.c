@@ -16,9 +16,14 @@ static struct selection *share_selection(struct roster *roster,
     return selection_init(selection, config->where, config->name, set, error) ? selection : NULL;
 }
 
-bool roster_open(struct roster *roster, const struct study_config *config,
-                 const struct input *input, const struct encoding *encoding,
-                 struct warnings *warnings, struct error *error)
+static bool wants_follow_up(const struct analysis *analysis)
+{
+    return analysis->may_follow_up && analysis->ops->wants_follow_up(analysis);
+}
+
+bool roster_open(struct roster *roster, const struct roster *earlier,
+                 const struct study_config *config, const struct input *input,
+                 const struct encoding *encoding, struct warnings *warnings, struct error *error)
 {
     *roster = (struct roster){
         .analyses = allocate(config->analysis_count, sizeof *roster->analyses, error),
@@ -27,17 +32,21 @@ bool roster_open(struct roster *roster, const struct study_config *config,
     if (!roster->analyses || !roster->selections)
         return false;
     for (size_t i = 0; i < config->analysis_count; i++) {
+        struct analysis *followed = earlier->analysis_count ? earlier->analyses[i] : NULL;
+        if (followed && !wants_follow_up(followed))
+            continue;
         struct analysis base = {
+            .followed = followed,
             .config = &config->analyses[i],
             .input = input,
             .encoding = encoding,
             .selection = share_selection(roster, &config->analyses[i], input->set, error),
             .warnings = warnings,
         };
-        roster->analyses[i] = base.selection ? analysis_open(&base, error) : NULL;
-        if (!roster->analyses[i])
+        struct analysis *analysis = base.selection ? analysis_open(&base, error) : NULL;
+        if (!analysis)
             return false;
-        roster->analysis_count++;
+        roster->analyses[roster->analysis_count++] = analysis;
     }
     return true;
 }
@@ -53,16 +62,126 @@ void roster_close(struct roster *roster)
     *roster = (struct roster){0};
 }
 
-bool roster_observe(void *roster, size_t slice, struct range rows, struct error *error)
+bool roster_begin_pass(struct roster *roster, const char *folder, struct pool *pool,
+                       struct monitor *monitor, struct error *error)
 {
-    const struct roster *open = roster;
-    for (size_t i = 0; i < open->analysis_count; i++) {
-        struct analysis *analysis = open->analyses[i];
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        struct analysis *analysis = roster->analyses[i];
+        analysis->pool = pool;
+        analysis->monitor = monitor;
+        if (!sample_arrays_open(&analysis->arrays, folder, error))
+            return false;
+    }
+    return true;
+}
+
+void roster_end_pass(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->selection_count; i++)
+        selection_end_pass(&roster->selections[i]);
+}
+
+bool roster_wants_follow_up(const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (wants_follow_up(roster->analyses[i]))
+            return true;
+    }
+    return false;
+}
+
+bool roster_open_panel(struct roster *roster, struct range panel, struct error *error)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (roster->analyses[i]->ops->begin_panel)
+            roster->analyses[i]->ops->begin_panel(roster->analyses[i]);
+    }
+    for (size_t i = 0; i < roster->selection_count; i++) {
+        struct sums *sums = roster->selections[i].sums;
+        selection_reset_counts(&roster->selections[i]);
+        sums->panel = panel;
+        if (!sums->ops->open_panel(sums, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_in_panel(const struct analysis *analysis)
+{
+    return !range_is_empty(
+        range_overlap(analysis->selection->sums->panel, analysis->arrays.samples));
+}
+
+bool roster_observe(struct roster *roster, size_t slice, struct range rows, struct error *error)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        struct analysis *analysis = roster->analyses[i];
         const struct row_list *selected = &analysis->selection->slices[slice].list;
-        if (analysis->ops->observe && selected->count > 0 &&
+        if (analysis->ops->observe && selected->count > 0 && is_in_panel(analysis) &&
             !analysis->ops->observe(analysis, rows, selected, error))
             return false;
     }
+    return true;
+}
+
+static uint64_t report_after(const struct analysis *analysis, const struct selection *selection,
+                             uint64_t traces)
+{
+    bool reports =
+        analysis->selection == selection && analysis->ops->report && is_in_panel(analysis);
+    return reports ? analysis->ops->next_report(analysis, traces) : UINT64_MAX;
+}
+
+uint64_t roster_next_report(const struct roster *roster, const struct selection *selection)
+{
+    uint64_t next = UINT64_MAX;
+    for (size_t i = 0; i < roster->analysis_count; i++)
+        next = min_u64(next, report_after(roster->analyses[i], selection, selection->traces));
+    return next;
+}
+
+bool roster_report(struct roster *roster, struct selection *selection, struct error *error)
+{
+    bool closed = false;
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        struct analysis *analysis = roster->analyses[i];
+        if (report_after(analysis, selection, selection->traces - 1) != selection->traces)
+            continue;
+        closed =
+            closed || selection->sums->ops->close_panel(selection->sums, selection->traces, error);
+        if (!closed || !analysis->ops->report(analysis, error))
+            return false;
+    }
+    return true;
+}
+
+bool roster_any_would_stop(const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (roster->analyses[i]->may_stop)
+            return true;
+    }
+    return false;
+}
+
+bool roster_all_would_stop(const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (roster->analyses[i]->ops->report && !roster->analyses[i]->may_stop)
+            return false;
+    }
+    return roster_any_would_stop(roster);
+}
+
+bool roster_stop_if_satisfied(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        const struct analysis *analysis = roster->analyses[i];
+        if (analysis->selection->traces == 0 || (analysis->may_stop && !analysis->satisfied))
+            return false;
+    }
+    for (size_t i = 0; i < roster->analysis_count; i++)
+        roster->analyses[i]->stopped_early = true;
     return true;
 }
 

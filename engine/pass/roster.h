@@ -11,14 +11,33 @@ struct roster {
     size_t selection_count;
 };
 
-/* Close the roster even if this fails. `encoding` is not read until the pass. */
-bool roster_open(struct roster *roster, const struct study_config *config,
-                 const struct input *input, const struct encoding *encoding,
-                 struct warnings *warnings, struct error *error);
+/* Opens the job's analyses or, where `earlier` has any, those that follow up on them. Close the
+ * roster even if this fails, and before the earlier one. `encoding` is not read until the pass. */
+bool roster_open(struct roster *roster, const struct roster *earlier,
+                 const struct study_config *config, const struct input *input,
+                 const struct encoding *encoding, struct warnings *warnings, struct error *error);
 void roster_close(struct roster *roster);
 
-/* A slice_observer over a roster. */
-bool roster_observe(void *roster, size_t slice, struct range rows, struct error *error);
+bool roster_begin_pass(struct roster *roster, const char *folder, struct pool *pool,
+                       struct monitor *monitor, struct error *error);
+void roster_end_pass(struct roster *roster);
+bool roster_wants_follow_up(const struct roster *roster);
+
+/* Empties the counts and the sums. */
+bool roster_open_panel(struct roster *roster, struct range panel, struct error *error);
+/* Shows the analyses a slice's selected rows, before their samples are read. */
+bool roster_observe(struct roster *roster, size_t slice, struct range rows, struct error *error);
+
+/* The trace count of the selection's next report, or UINT64_MAX; and those that are due now. */
+uint64_t roster_next_report(const struct roster *roster, const struct selection *selection);
+bool roster_report(struct roster *roster, struct selection *selection, struct error *error);
+
+/* Whether some analysis would stop early, and whether all those that take reports would. The
+ * others, such as statistics, just see fewer traces. */
+bool roster_any_would_stop(const struct roster *roster);
+bool roster_all_would_stop(const struct roster *roster);
+/* Marks the analyses as stopped if they have what they need. */
+bool roster_stop_if_satisfied(struct roster *roster);
 bool roster_wants_again(const struct roster *roster, size_t panel);
 /* With `again`, only for the analyses that want that. */
 bool roster_finish_panel(struct roster *roster, size_t panel, bool again, struct error *error);

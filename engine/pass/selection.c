@@ -18,16 +18,24 @@ bool selection_init(struct selection *selection, const char *condition, const ch
     return selection->where != NULL;
 }
 
-void selection_free(struct selection *selection)
+void selection_end_pass(struct selection *selection)
 {
     if (selection->sums)
         selection->sums->ops->destroy(selection->sums);
+    free(selection->slices);
+    free(selection->orders);
+    selection->sums = NULL;
+    selection->slices = NULL;
+    selection->orders = NULL;
+}
+
+void selection_free(struct selection *selection)
+{
+    selection_end_pass(selection);
     if (selection->where)
         where_free(selection->where);
     free(selection->setting);
     free(selection->tables);
-    free(selection->slices);
-    free(selection->orders);
 }
 
 void selection_want_moments(struct selection *selection, struct range samples)
@@ -35,27 +43,42 @@ void selection_want_moments(struct selection *selection, struct range samples)
     selection->samples = range_hull(selection->samples, samples);
 }
 
-bool selection_want_classes(struct selection *selection, const struct field *field, size_t byte,
-                            struct range samples, size_t *table, struct error *error)
+static bool serves(const struct class_table *table, const struct field *field, size_t byte,
+                   size_t partner)
 {
-    size_t i = 0;
-    while (i < selection->table_count &&
-           (selection->tables[i].field != field || selection->tables[i].byte != byte))
-        i++;
-    if (i == MAX_CLASS_TABLES)
-        return fail_input(error, "more than %d field bytes are analysed at once; split the job",
+    return table->field == field && table->byte == byte && !table->partner_mask &&
+           (partner == NO_PARTNER || table->partner == partner);
+}
+
+bool selection_want_classes(struct selection *selection, const struct field *field, size_t byte,
+                            size_t partner, struct range samples, size_t *table,
+                            struct error *error)
+{
+    const size_t count = partner == NO_PARTNER ? 1 : MAX_MODEL_TABLES;
+    size_t first = 0;
+    while (first < selection->table_count &&
+           !serves(&selection->tables[first], field, byte, partner))
+        first++;
+    if (first + count > MAX_CLASS_TABLES)
+        return fail_input(error, "the analyses need more than %d class tables; split the job",
                           MAX_CLASS_TABLES);
-    if (i == selection->table_count) {
-        struct class_table *tables = reallocate(selection->tables, i + 1, sizeof *tables, error);
+    if (first == selection->table_count) {
+        struct class_table *tables =
+            reallocate(selection->tables, first + count, sizeof *tables, error);
         if (!tables)
             return false;
-        tables[i] = (struct class_table){.field = field, .byte = byte};
+        for (size_t i = 0; i < count; i++)
+            tables[first + i] = (struct class_table){.field = field,
+                                                     .byte = byte,
+                                                     .partner = partner,
+                                                     .partner_mask = (uint8_t)(1U << i >> 1)};
         selection->tables = tables;
-        selection->table_count++;
+        selection->table_count += count;
     }
-    selection->table_samples[i] = range_hull(selection->table_samples[i], samples);
+    for (size_t i = first; i < first + count; i++)
+        selection->table_samples[i] = range_hull(selection->table_samples[i], samples);
     selection_want_moments(selection, samples);
-    *table = i;
+    *table = first;
     return true;
 }
 
@@ -81,6 +104,23 @@ bool selection_reserve_slices(struct selection *selection, size_t count, struct 
     return true;
 }
 
+/* Keeps the rows of a sorted order whose partner byte has the mask's bit. */
+static void filter_order(const struct class_order *all, const uint8_t *partners, size_t stride,
+                         uint8_t mask, struct class_order *order)
+{
+    uint16_t kept_before[TILE_MAX_ROWS + 1];
+    size_t kept = 0;
+    for (size_t i = 0; i < all->starts[CLASSES]; i++) {
+        kept_before[i] = (uint16_t)kept;
+        order->rows[kept] = all->rows[i];
+        kept += (partners[all->rows[i] * stride] & mask) != 0;
+    }
+    kept_before[all->starts[CLASSES]] = (uint16_t)kept;
+    for (size_t v = 0; v <= CLASSES; v++)
+        order->starts[v] = kept_before[all->starts[v]];
+    order->largest_class = all->largest_class; /* only a bound is needed */
+}
+
 bool selection_index_slice(struct selection *selection, size_t slice, struct range rows,
                            const bool *input_keeps, struct index_scratch *scratch,
                            struct error *error)
@@ -100,6 +140,7 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
     index->first_trace = rows.begin;
 
     const struct field *loaded = NULL;
+    const struct class_order *unmasked = index->orders;
     for (size_t i = 0; kept > 0 && i < selection->table_count; i++) {
         const struct class_table *table = &selection->tables[i];
         const size_t width = table->field->values->columns;
@@ -108,8 +149,14 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
               field_read_bytes(table->field, rows, scratch->bytes.data, &scratch->read, error)))
             return false;
         loaded = table->field;
-        sort_by_class(&index->list, (const uint8_t *)scratch->bytes.data + table->byte, width,
-                      &index->orders[i]);
+        const uint8_t *bytes = scratch->bytes.data;
+        if (table->partner_mask) {
+            filter_order(unmasked, bytes + table->partner, width, table->partner_mask,
+                         &index->orders[i]);
+        } else {
+            sort_by_class(&index->list, bytes + table->byte, width, &index->orders[i]);
+            unmasked = &index->orders[i];
+        }
     }
     return true;
 }

@@ -5,12 +5,17 @@
 #include "backend/backend.h"
 #include "traces/where.h"
 
-#define MAX_CLASS_TABLES 256
+#define MAX_CLASS_TABLES 1024
+#define NO_PARTNER SIZE_MAX
 #define NOTED_TRACES 16
 
 struct class_table {
     const struct field *field;
     size_t byte;
+    /* With a partner, eight tables follow that take only the traces in which that byte of the field
+     * has bit 0, 1, ... 7 set. They have the same partner, and a mask. */
+    size_t partner;
+    uint8_t partner_mask;
     uint64_t counts[CLASSES]; /* of the traces so far in this panel */
 };
 
@@ -40,12 +45,15 @@ struct index_scratch {
 
 bool selection_init(struct selection *selection, const char *condition, const char *section,
                     const struct trace_set *set, struct error *error);
+/* Frees what only the pass needs; the counts stay. */
+void selection_end_pass(struct selection *selection);
 void selection_free(struct selection *selection);
 
 /* What an analysis asks for, before the pass. */
 void selection_want_moments(struct selection *selection, struct range samples);
 bool selection_want_classes(struct selection *selection, const struct field *field, size_t byte,
-                            struct range samples, size_t *table, struct error *error);
+                            size_t partner, struct range samples, size_t *table,
+                            struct error *error);
 
 struct sums_shape selection_shape(const struct selection *selection);
 uint64_t selection_bytes_per_slice(const struct selection *selection);

@@ -4,10 +4,12 @@
 
 #include "base/machine.h"
 #include "base/text.h"
+#include "pass/precheck.h"
 #include "pass/roster.h"
 #include "pass/sweep.h"
 
 #define LARGEST_DEFAULT_BUDGET (4 * (uint64_t)GIB)
+#define MODEST_BUDGET (512 * (uint64_t)MIB) /* for every eight threads */
 
 struct study {
     const struct study_config *config;
@@ -16,17 +18,42 @@ struct study {
     struct where *where;
     struct backend_choice choice;
     struct roster roster;
+    struct roster earlier; /* the job's own analyses after their pass; `roster` then follows up */
     uint64_t budget;
     struct plan plan;
     struct nonfinite nonfinite;
     bool left_grid;
+    unsigned restarts;
     uint64_t traces_used;
 };
 
 static bool open_roster(struct study *study, struct error *error)
 {
-    return roster_open(&study->roster, study->config, study->input, &study->plan.encoding,
-                       study->warnings, error);
+    return roster_open(&study->roster, &study->earlier, study->config, study->input,
+                       &study->plan.encoding, study->warnings, error);
+}
+
+static bool can_stop(const struct study *study)
+{
+    return roster_all_would_stop(&study->roster) && plan_panel_count(&study->plan) == 1;
+}
+
+static bool warn_of_plan(struct study *study, struct error *error)
+{
+    const struct array *traces = study->input->set->traces;
+    const uint64_t reads = plan_block_reads(&study->plan, traces);
+    if (reads > 3 &&
+        !warnings_add(study->warnings, error,
+                      "%s: its chunks are too large for the plan, and each is read %llu times; "
+                      "raise job.memory, or convert the file to a store",
+                      traces->name, (unsigned long long)reads))
+        return false;
+    return !roster_any_would_stop(&study->roster) || can_stop(study) ||
+           warnings_add(
+               study->warnings, error, "the pass cannot stop when a key verifies, %s",
+               roster_all_would_stop(&study->roster)
+                   ? "since it takes several panels; raise job.memory, or narrow the samples"
+                   : "since another attack of the job needs all the traces");
 }
 
 static bool make_plans(struct study *study, struct encoding encoding, struct error *error)
@@ -41,14 +68,21 @@ static bool make_plans(struct study *study, struct encoding encoding, struct err
         .fixed_bytes = nonfinite_bytes(config->input->nonfinite, input),
         .threads = config->threads,
         .budget = study->budget,
+        .modest_budget = study->budget,
     };
+    if (!config->memory && !roster_any_would_stop(&study->roster))
+        request.modest_budget =
+            min_u64(study->budget, MODEST_BUDGET * divide_up(config->threads, 8));
+    for (size_t i = 0; i < study->earlier.analysis_count; i++)
+        request.fixed_bytes += study->earlier.analyses[i]->fixed_bytes;
     for (size_t i = 0; i < study->roster.analysis_count; i++) {
-        request.fixed_bytes += study->roster.analyses[i]->ops->size;
+        request.fixed_bytes +=
+            study->roster.analyses[i]->ops->size + study->roster.analyses[i]->fixed_bytes;
         request.bytes_per_sample += study->roster.analyses[i]->arrays.rows * sizeof(double);
     }
     /* The floats' own plan must fit too, should a grid turn out not to hold. */
     return plan_make(&study->plan, &request, encoding_of_type(input->set->traces->type), error) &&
-           plan_make(&study->plan, &request, encoding, error);
+           plan_make(&study->plan, &request, encoding, error) && warn_of_plan(study, error);
 }
 
 static bool choose_and_plan(struct study *study, struct error *error)
@@ -95,7 +129,9 @@ struct study *study_open(const struct study_config *config, const struct input *
     const char *condition = config->input->where;
     if (condition)
         study->where = where_compile(condition, input->set, "input.where", error);
-    if ((study->where || !condition) && open_roster(study, error) && choose_and_plan(study, error))
+    if ((study->where || !condition) && open_roster(study, error) &&
+        precheck_fields(input, study->where, &study->roster, error) &&
+        choose_and_plan(study, error))
         return study;
     study_close(study);
     return NULL;
@@ -106,6 +142,7 @@ void study_close(struct study *study)
     if (!study)
         return;
     roster_close(&study->roster);
+    roster_close(&study->earlier);
     if (study->where)
         where_free(study->where);
     nonfinite_free(&study->nonfinite);
@@ -128,6 +165,15 @@ static bool may_revisit(const struct study *study)
     return false;
 }
 
+static bool may_follow_up(const struct study *study)
+{
+    for (size_t i = 0; i < study->roster.analysis_count; i++) {
+        if (study->roster.analyses[i]->may_follow_up)
+            return true;
+    }
+    return false;
+}
+
 json_t *study_describe_plan(const struct study *study)
 {
     const struct plan *plan = &study->plan;
@@ -142,6 +188,8 @@ json_t *study_describe_plan(const struct study *study)
         {study->left_grid, "a sample was off the grid of the first traces, so the pass restarted "
                            "in floating point"},
         {scans, "input.nonfinite takes a pass of its own"},
+        {may_follow_up(study), "the cipher's second round takes a pass of its own"},
+        {can_stop(study), "the pass stops once the key verifies"},
         {may_revisit(study), "the sums need several panels, so some may be read again for best_r; "
                              "more job.memory avoids that"},
     };
@@ -153,11 +201,11 @@ json_t *study_describe_plan(const struct study *study)
     json_t *description = json_pack(
         "{sn si ss si sI sI sI sI sI so}", "backend", "threads", (int)study->config->threads,
         "arithmetic", lane_is_float(plan->encoding.type) ? "float64" : "integer", "passes",
-        1 + scans + may_revisit(study), "panels", (json_int_t)plan_panel_count(plan),
-        "panel_samples", (json_int_t)min_u64(plan->panel_samples, range_length(plan->samples)),
-        "batch_traces", (json_int_t)min_u64(plan->batch_rows, range_length(plan->traces)),
-        "memory_bytes", (json_int_t)plan->memory, "memory_budget_bytes", (json_int_t)study->budget,
-        "notes", notes);
+        (int)study->restarts + scans + (1 + may_revisit(study)) * (1 + may_follow_up(study)),
+        "panels", (json_int_t)plan_panel_count(plan), "panel_samples",
+        (json_int_t)min_u64(plan->panel_samples, range_length(plan->samples)), "batch_traces",
+        (json_int_t)min_u64(plan->batch_rows, range_length(plan->traces)), "memory_bytes",
+        (json_int_t)plan->memory, "memory_budget_bytes", (json_int_t)study->budget, "notes", notes);
     choice_describe(&study->choice, description);
     return description;
 }
@@ -166,14 +214,14 @@ static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct er
 {
     const struct plan *plan = &study->plan;
     struct roster *roster = &study->roster;
-    sweep_announce(sweep, "analyse", range_length(plan->samples));
+    sweep_announce(sweep, study->earlier.analysis_count ? "second round" : "analyse",
+                   range_length(plan->samples));
     for (size_t i = 0; i < plan_panel_count(plan); i++) {
-        if (!sweep_panel(sweep, plan_panel(plan, i), i == 0 ? roster_observe : NULL, roster,
-                         error) ||
+        if (!sweep_panel(sweep, plan_panel(plan, i), false, error) ||
             !roster_finish_panel(roster, i, false, error))
             return false;
     }
-    study->traces_used = sweep_input_traces(sweep);
+    study->traces_used = max_u64(study->traces_used, sweep_input_traces(sweep));
 
     uint64_t samples_again = 0;
     for (size_t i = 0; i < plan_panel_count(plan); i++)
@@ -181,7 +229,7 @@ static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct er
     sweep_announce(sweep, "revisit", samples_again);
     for (size_t i = 0; i < plan_panel_count(plan); i++) {
         if (roster_wants_again(roster, i) &&
-            !(sweep_panel(sweep, plan_panel(plan, i), NULL, NULL, error) &&
+            !(sweep_panel(sweep, plan_panel(plan, i), true, error) &&
               roster_finish_panel(roster, i, true, error)))
             return false;
     }
@@ -191,10 +239,8 @@ static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct er
 static bool run_pass(struct study *study, const char *folder, struct monitor *monitor,
                      struct error *error)
 {
-    for (size_t i = 0; i < study->roster.analysis_count; i++) {
-        if (!sample_arrays_open(&study->roster.analyses[i]->arrays, folder, error))
-            return false;
-    }
+    if (!roster_begin_pass(&study->roster, folder, study->choice.cpu.pool, monitor, error))
+        return false;
     struct loader loader = {
         .traces = study->input->set->traces,
         .plan = &study->plan,
@@ -205,14 +251,16 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
         .plan = &study->plan,
         .loader = &loader,
         .where = study->where,
-        .selections = study->roster.selections,
-        .selection_count = study->roster.selection_count,
+        .roster = &study->roster,
+        .may_stop = can_stop(study),
         .backend = choice_backend(&study->choice),
         .monitor = monitor,
     };
     struct sweep *sweep = sweep_create(&setup, error);
     bool ok = sweep && sweep_all_panels(study, sweep, error);
     sweep_destroy(sweep);
+    if (ok)
+        roster_end_pass(&study->roster);
     study->left_grid |= loader.left_grid;
     return ok;
 }
@@ -228,37 +276,60 @@ static bool prepare_restart(struct study *study, struct error *error)
     const struct encoding encoding =
         to_floats ? encoding_of_type(study->input->set->traces->type) : study->plan.encoding;
     roster_close(&study->roster);
+    study->restarts++;
     return (!to_cpu || choice_fall_back(&study->choice, error)) && open_roster(study, error) &&
            make_plans(study, encoding, error);
 }
 
+static bool complete_pass(struct study *study, const char *folder, struct monitor *monitor,
+                          struct error *error)
+{
+    while (!run_pass(study, folder, monitor, error)) {
+        if (!prepare_restart(study, error))
+            return false;
+    }
+    return true;
+}
+
+static bool follow_up(struct study *study, const char *folder, struct monitor *monitor,
+                      struct error *error)
+{
+    study->earlier = study->roster;
+    study->roster = (struct roster){0};
+    if (!roster_wants_follow_up(&study->earlier))
+        return true;
+    return open_roster(study, error) && make_plans(study, study->plan.encoding, error) &&
+           complete_pass(study, folder, monitor, error);
+}
+
+static json_t *describe_input(const struct study *study)
+{
+    const struct trace_set *set = study->input->set;
+    uint64_t samples_used = 0;
+    for (size_t i = 0; i < study->earlier.analysis_count; i++)
+        samples_used = max_u64(samples_used, study->earlier.analyses[i]->arrays.used);
+    return json_pack("{so ss so so ss sI sI sI sI}", "path", json_text(set->path), "format", set->format, "source", json_text(set->traces->name), "fields", input_describe_fields(study->input),
+                     "dtype", value_type_name(set->traces->type), "traces_stored",
+                     (json_int_t)study->input->trace_count, "samples_stored",
+                     (json_int_t)set->traces->columns, "traces_used",
+                     (json_int_t)study->traces_used, "samples_used", (json_int_t)samples_used);
+}
+
 static bool conclude(struct study *study, const char *folder, json_t *result, struct error *error)
 {
-    const struct input *input = study->input;
     json_t *results = json_object();
-    uint64_t samples_used = range_length(input->samples);
-    uint64_t dropped = 0;
-    for (size_t i = 0; i < study->roster.analysis_count; i++) {
-        struct analysis *analysis = study->roster.analyses[i];
-        json_t *outcome = analysis_conclude(analysis, folder, error);
-        if (!outcome) {
-            json_decref(results);
-            return false;
-        }
-        json_object_set_new(results, analysis->config->name, outcome);
-        dropped = max_u64(dropped, analysis->arrays.dropped);
-    }
-    json_object_set_new(
-        result, "input",
-        json_pack("{so ss so so ss sI sI sI sI}", "path", json_text(input->set->path), "format",
-                  input->set->format, "source", json_text(input->set->traces->name), "fields",
-                  input_describe_fields(input), "dtype", value_type_name(input->set->traces->type),
-                  "traces_stored", (json_int_t)input->trace_count, "samples_stored",
-                  (json_int_t)input->set->traces->columns, "traces_used",
-                  (json_int_t)study->traces_used, "samples_used",
-                  (json_int_t)(samples_used - dropped)));
-    json_object_set_new(result, "plan", study_describe_plan(study));
+    json_object_set_new(result, "input", describe_input(study));
     json_object_set_new(result, "results", results);
+    for (size_t i = 0; i < study->earlier.analysis_count; i++) {
+        struct analysis *analysis = study->earlier.analyses[i];
+        json_t *outcome = analysis_conclude(analysis, folder, error);
+        if (!outcome)
+            return false;
+        json_object_set_new(results, analysis->config->name, outcome);
+        json_t *met = json_object_get(outcome, "expect_met");
+        if (json_is_boolean(met) && !json_is_false(json_object_get(result, "expect_met")))
+            json_object_set(result, "expect_met", met);
+    }
     return true;
 }
 
@@ -275,11 +346,13 @@ bool study_run(struct study *study, const char *folder, json_t *result, struct m
         .monitor = monitor,
         .warnings = study->warnings,
     };
-    if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error))
+    if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error) ||
+        !complete_pass(study, folder, monitor, error))
         return false;
-    while (!run_pass(study, folder, monitor, error)) {
-        if (!prepare_restart(study, error))
-            return false;
-    }
+    json_t *plan = study_describe_plan(study);
+    json_object_set_new(result, "plan", plan);
+    if (!follow_up(study, folder, monitor, error))
+        return false;
+    choice_describe(&study->choice, plan); /* the second pass may have left the device */
     return conclude(study, folder, result, error);
 }

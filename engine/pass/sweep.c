@@ -15,7 +15,9 @@ struct sweep {
     struct buffer batch_tiles;
     struct tile_block batch; /* with tiles only if the plan has no sections */
 
-    atomic_uint_least64_t input_traces;
+    bool again;
+    uint64_t *kept; /* by the input, in each slice of the batch */
+    uint64_t input_traces;
     const char *stage;
     uint64_t stage_samples;
     atomic_uint_least64_t values_done;
@@ -24,8 +26,8 @@ struct sweep {
 static bool prepare_selections(const struct sweep_setup *setup, struct error *error)
 {
     const struct plan *plan = setup->plan;
-    for (size_t i = 0; i < setup->selection_count; i++) {
-        struct selection *selection = &setup->selections[i];
+    for (size_t i = 0; i < setup->roster->selection_count; i++) {
+        struct selection *selection = &setup->roster->selections[i];
         struct sums_shape shape = plan_sums_shape(plan, selection);
         selection->sums = setup->backend->ops->create(setup->backend, &shape, error);
         if (!selection->sums ||
@@ -45,7 +47,8 @@ struct sweep *sweep_create(const struct sweep_setup *setup, struct error *error)
     const unsigned threads = pool_size(setup->backend->pool);
     sweep->setup = *setup;
     sweep->workers = allocate(threads, sizeof *sweep->workers, error);
-    bool ok = sweep->workers && prepare_selections(setup, error);
+    sweep->kept = allocate(plan->batch_rows / plan->slice_rows, sizeof *sweep->kept, error);
+    bool ok = sweep->workers && sweep->kept && prepare_selections(setup, error);
     for (unsigned i = 0; ok && i < threads; i++) {
         struct worker *worker = &sweep->workers[i];
         worker->load.read = &worker->index.read;
@@ -73,6 +76,7 @@ void sweep_destroy(struct sweep *sweep)
         buffer_free(&worker->section_tiles);
     }
     buffer_free(&sweep->batch_tiles);
+    free(sweep->kept);
     free(sweep->workers);
     free(sweep);
 }
@@ -124,10 +128,11 @@ static bool index_slice(void *context, size_t slice, unsigned worker, struct err
     uint64_t kept = 0;
     for (size_t row = 0; row < range_length(rows); row++)
         kept += keep[row];
-    atomic_fetch_add(&sweep->input_traces, kept);
+    sweep->kept[slice] = kept;
 
-    for (size_t i = 0; i < setup->selection_count; i++) {
-        if (!selection_index_slice(&setup->selections[i], slice, rows, keep, scratch, error))
+    for (size_t i = 0; i < setup->roster->selection_count; i++) {
+        if (!selection_index_slice(&setup->roster->selections[i], slice, rows, keep, scratch,
+                                   error))
             return false;
     }
     return true;
@@ -141,8 +146,8 @@ static bool wants_tile(const struct selection *selection, size_t slice, struct r
 
 static bool anyone_wants(const struct sweep *sweep, size_t slice, struct range samples)
 {
-    for (size_t i = 0; i < sweep->setup.selection_count; i++) {
-        if (wants_tile(&sweep->setup.selections[i], slice, samples))
+    for (size_t i = 0; i < sweep->setup.roster->selection_count; i++) {
+        if (wants_tile(&sweep->setup.roster->selections[i], slice, samples))
             return true;
     }
     return false;
@@ -152,8 +157,8 @@ static bool add_tile(struct sweep *sweep, size_t slice, struct range samples, co
                      struct error *error)
 {
     const struct plan *plan = sweep->setup.plan;
-    for (size_t i = 0; i < sweep->setup.selection_count; i++) {
-        struct selection *selection = &sweep->setup.selections[i];
+    for (size_t i = 0; i < sweep->setup.roster->selection_count; i++) {
+        struct selection *selection = &sweep->setup.roster->selections[i];
         struct sums *sums = selection->sums;
         size_t strip = sums_slot(sums, samples.begin) / lane_count(plan->encoding.type);
         if (wants_tile(selection, slice, samples) &&
@@ -231,21 +236,62 @@ static bool count_slice(struct sweep *sweep, struct selection *selection, size_t
                       error);
 }
 
-static bool sweep_batch(struct sweep *sweep, slice_observer *observer, void *context,
-                        struct error *error)
+/* How many more traces the selection takes before its next report. */
+static uint64_t traces_to_report(const struct sweep *sweep, const struct selection *selection)
+{
+    uint64_t point = sweep->again ? UINT64_MAX : roster_next_report(sweep->setup.roster, selection);
+    return min_u64(point - selection->traces, MAX_TRACES + 1);
+}
+
+/* The end of the batch's rows, or of as many as bring the selection to its report. */
+static uint64_t find_report_row(const struct sweep *sweep, const struct selection *selection)
+{
+    uint64_t wanted = traces_to_report(sweep, selection);
+    for (size_t slice = 0; slice < slice_count(sweep); slice++) {
+        const struct row_list *list = &selection->slices[slice].list;
+        if (wanted <= list->count)
+            return slice_rows(sweep, slice).begin + list->rows[wanted - 1] + 1;
+        wanted -= list->count;
+    }
+    return sweep->batch.rows.end;
+}
+
+/* Indexes the batch, and cuts it at the first report point. Under a condition, where that lies is
+ * known only afterwards. */
+static bool index_batch(struct sweep *sweep, struct error *error)
+{
+    const struct roster *roster = sweep->setup.roster;
+    struct range *rows = &sweep->batch.rows;
+    for (size_t i = 0; i < roster->selection_count; i++) {
+        uint64_t wanted = traces_to_report(sweep, &roster->selections[i]);
+        bool conditional = sweep->setup.where || roster->selections[i].where;
+        rows->end =
+            min_u64(rows->end, rows->begin + (conditional ? 4 * wanted + TILE_MAX_ROWS : wanted));
+    }
+    if (!pool_run(sweep->setup.backend->pool, slice_count(sweep), index_slice, sweep, error))
+        return false;
+    uint64_t end = rows->end;
+    for (size_t i = 0; i < roster->selection_count; i++)
+        end = min_u64(end, find_report_row(sweep, &roster->selections[i]));
+    if (end == rows->end)
+        return true;
+    rows->end = end;
+    return index_slice(sweep, slice_count(sweep) - 1, 0, error);
+}
+
+static bool sum_batch(struct sweep *sweep, struct error *error)
 {
     const struct sweep_setup *setup = &sweep->setup;
     const struct plan *plan = setup->plan;
     struct pool *pool = setup->backend->pool;
-    if (!pool_run(pool, slice_count(sweep), index_slice, sweep, error))
-        return false;
     bool wanted = false;
     for (size_t slice = 0; slice < slice_count(sweep); slice++) {
-        for (size_t i = 0; i < setup->selection_count; i++) {
-            if (!count_slice(sweep, &setup->selections[i], slice, error))
+        for (size_t i = 0; i < setup->roster->selection_count; i++) {
+            if (!count_slice(sweep, &setup->roster->selections[i], slice, error))
                 return false;
         }
-        if (observer && !observer(context, slice, slice_rows(sweep, slice), error))
+        sweep->input_traces += sweep->kept[slice];
+        if (!sweep->again && !roster_observe(setup->roster, slice, slice_rows(sweep, slice), error))
             return false;
         wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
     }
@@ -256,43 +302,59 @@ static bool sweep_batch(struct sweep *sweep, slice_observer *observer, void *con
     return pool_run(pool, tasks, sum_columns, sweep, error);
 }
 
-static bool refuse_empty(const struct sweep *sweep, const struct selection *selection,
-                         struct error *error)
+/* Conditions that no trace meets were refused before the pass. */
+static bool refuse_empty(const struct sweep *sweep, struct error *error)
 {
-    const struct sweep_setup *setup = &sweep->setup;
-    const char *name = setup->loader->traces->name;
-    if (sweep->input_traces > 0 || setup->where)
-        return fail_setting(error, sweep->input_traces > 0 ? selection->setting : "input.where",
-                            "%s: no trace is left that meets the condition; `tracemill info` "
-                            "shows the fields",
-                            name);
     return fail_setting(error, "input.nonfinite",
-                        "%s: every trace holds NaN or an infinity; use drop-column or clamp", name);
+                        "%s: every trace that an analysis selects holds NaN or an infinity; use "
+                        "drop-column or clamp",
+                        sweep->setup.loader->traces->name);
 }
 
-bool sweep_panel(struct sweep *sweep, struct range panel, slice_observer *observer, void *context,
-                 struct error *error)
+static bool took_traces(const struct sweep *sweep, const struct selection *selection)
 {
-    const struct sweep_setup *setup = &sweep->setup;
-    const struct plan *plan = setup->plan;
+    for (size_t slice = 0; slice < slice_count(sweep); slice++) {
+        if (selection->slices[slice].list.count > 0)
+            return true;
+    }
+    return false;
+}
+
+/* The end of the input needs none: the panel's finish is its report. */
+static bool make_reports(struct sweep *sweep, struct error *error)
+{
+    struct roster *roster = sweep->setup.roster;
+    if (sweep->again || sweep->batch.rows.end == sweep->setup.plan->traces.end)
+        return true;
+    for (size_t i = 0; i < roster->selection_count; i++) {
+        struct selection *selection = &roster->selections[i];
+        if (took_traces(sweep, selection) && !roster_report(roster, selection, error))
+            return false;
+    }
+    return true;
+}
+
+bool sweep_panel(struct sweep *sweep, struct range panel, bool again, struct error *error)
+{
+    const struct plan *plan = sweep->setup.plan;
+    struct roster *roster = sweep->setup.roster;
+    sweep->again = again;
     sweep->input_traces = 0;
-    for (size_t i = 0; i < setup->selection_count; i++) {
-        struct sums *sums = setup->selections[i].sums;
-        selection_reset_counts(&setup->selections[i]);
-        sums->panel = panel;
-        if (!sums->ops->open_panel(sums, error))
-            return false;
-    }
-    for (size_t i = 0; i < range_piece_count(plan->traces, plan->batch_rows); i++) {
+    if (!roster_open_panel(roster, panel, error))
+        return false;
+    for (struct range left = plan->traces; !range_is_empty(left);
+         left.begin = sweep->batch.rows.end) {
+        if (sweep->setup.may_stop && roster_stop_if_satisfied(roster))
+            break;
         sweep->batch = (struct tile_block){sweep->batch_tiles.data,
-                                           range_piece(plan->traces, plan->batch_rows, i), panel};
-        if (!sweep_batch(sweep, observer, context, error))
+                                           range_piece(left, plan->batch_rows, 0), panel};
+        if (!index_batch(sweep, error) || !sum_batch(sweep, error) || !make_reports(sweep, error))
             return false;
     }
-    for (size_t i = 0; i < setup->selection_count; i++) {
-        struct selection *selection = &setup->selections[i];
+    for (size_t i = 0; i < roster->selection_count; i++) {
+        struct selection *selection = &roster->selections[i];
         if (selection->traces == 0)
-            return refuse_empty(sweep, selection, error);
+            return refuse_empty(sweep, error);
         if (!selection->sums->ops->close_panel(selection->sums, selection->traces, error))
             return false;
     }

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "pass/loader.h"
-
-/* Sees each slice's selected rows, in order, before their samples are read. */
-typedef bool slice_observer(void *context, size_t slice, struct range rows, struct error *error);
+#include "pass/roster.h"
 
 struct sweep_setup {
     const struct plan *plan;
     struct loader *loader;
     const struct where *where; /* the input's, or NULL */
-    struct selection *selections;
-    size_t selection_count;
+    struct roster *roster;
+    bool may_stop; /* once the roster is satisfied */
     struct backend *backend;
     struct monitor *monitor;
 };
@@ -24,8 +22,8 @@ void sweep_destroy(struct sweep *sweep);
 
 /* Starts the progress anew, for panels of this many samples in all. */
 void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples);
-/* Leaves each selection's sums closed. `observer` may be NULL. */
-bool sweep_panel(struct sweep *sweep, struct range panel, slice_observer *observer, void *context,
-                 struct error *error);
+/* Leaves each selection's sums closed. The analyses see the fields and get their report points,
+ * unless the panel is swept `again`. */
+bool sweep_panel(struct sweep *sweep, struct range panel, bool again, struct error *error);
 /* The traces that the input's own settings keep, once a panel has been swept. */
 uint64_t sweep_input_traces(const struct sweep *sweep);

@@ -13,5 +13,5 @@ bool field_name_is_cipher_data(const char *name);
 
 static inline bool is_key_size(uint64_t size)
 {
-    return size == 16 || size == 24 || size == 32;
+    return size == 8 || size == 16 || size == 24 || size == 32;
 }

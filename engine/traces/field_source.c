@@ -11,7 +11,7 @@
 #include "traces/sliced.h"
 #include "traces/transposed.h"
 
-#define MAX_KEY_BYTES 32
+#define SHORTEST_HEX_KEY 4 /* anything shorter is more likely a name */
 
 enum source_kind {
     SOURCE_FILES,
@@ -38,7 +38,7 @@ struct field_plan {
 
 struct repeated_key {
     struct array array;
-    uint8_t bytes[MAX_KEY_BYTES];
+    uint8_t bytes[MAX_FIELD_WIDTH];
 };
 
 static bool repeated_key_read(struct array *array, struct range rows, struct range columns,
@@ -91,9 +91,9 @@ static bool spread_single_key(struct trace_set *set, struct error *error)
         (!key->values->one_dimensional && (key->values->rows != 1 || set->traces->rows == 1)))
         return true;
     uint64_t size = key->values->rows * key->values->columns;
-    if (!is_key_size(size))
+    if (size > MAX_FIELD_WIDTH || (!is_key_size(size) && key->values->rows == set->traces->rows))
         return true;
-    uint8_t bytes[MAX_KEY_BYTES];
+    uint8_t bytes[MAX_FIELD_WIDTH];
     struct read_scratch scratch = {0};
     bool ok = field_read_bytes(key, (struct range){0, key->values->rows}, bytes, &scratch, error);
     read_scratch_free(&scratch);
@@ -102,10 +102,10 @@ static bool spread_single_key(struct trace_set *set, struct error *error)
     return repeated && trace_set_put_field(set, "key", repeated, error);
 }
 
-static size_t decode_key(const struct field_source *source, uint8_t bytes[MAX_KEY_BYTES])
+static size_t decode_key(const struct field_source *source, uint8_t bytes[MAX_FIELD_WIDTH])
 {
-    size_t size = hex_decode(source->source, bytes, MAX_KEY_BYTES);
-    return strcmp(source->name, "key") == 0 && is_key_size(size) ? size : 0;
+    size_t size = hex_decode(source->source, bytes, MAX_FIELD_WIDTH);
+    return strcmp(source->name, "key") == 0 && size >= SHORTEST_HEX_KEY ? size : 0;
 }
 
 static bool blame(const struct planned_field *field, struct error *error)
@@ -153,7 +153,7 @@ static bool plan_field(struct planned_field *field, enum gap_policy gaps, size_t
                        struct warnings *warnings, struct error *error)
 {
     const char *source = field->source.source;
-    uint8_t bytes[MAX_KEY_BYTES];
+    uint8_t bytes[MAX_FIELD_WIDTH];
     if (decode_key(&field->source, bytes)) {
         field->kind = SOURCE_HEX_KEY;
         return true;
@@ -234,7 +234,7 @@ static void explain_missing_member(const struct field_source *source, struct err
     const char *text = source->source;
     if (is_key && !text[strspn(text, "0123456789abcdefABCDEFxX:, \t")]) {
         error_set(error, ERROR_INPUT, NULL,
-                  "'%s' is not a whole key; give 32, 48 or 64 hex digits, a file or a dataset",
+                  "'%s' is not a whole key; give two hex digits for each byte, a file or a dataset",
                   text);
     } else if (strcmp(text, "part") == 0) {
         error_set(error, ERROR_INPUT, NULL,
@@ -311,7 +311,7 @@ static struct trace_set *open_file_as_part(void *context, size_t index, struct w
 static struct array *open_spanning(const struct planned_field *field, uint64_t rows,
                                    struct error *error)
 {
-    uint8_t bytes[MAX_KEY_BYTES];
+    uint8_t bytes[MAX_FIELD_WIDTH];
     if (field->kind == SOURCE_HEX_KEY)
         return repeat_key(bytes, decode_key(&field->source, bytes), rows, field->source.setting,
                           error);

@@ -28,6 +28,7 @@ struct trace_set {
     struct array *negative_zeros;
     struct field *fields;
     size_t field_count;
+    bool is_preview;    /* of a capture that has yet to run: it has shapes, and nothing to read */
     json_t *provenance; /* NULL where the format keeps none */
 };
 

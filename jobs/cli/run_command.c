@@ -8,6 +8,8 @@
 #include "cli/terminal.h"
 #include "run/run.h"
 
+#define STATUS_EXPECTATION_UNMET 3
+
 struct batch {
     struct job **jobs;
     size_t count;
@@ -113,6 +115,25 @@ static bool run_one(struct batch *batch, size_t index, struct run *run, bool qui
     return ok;
 }
 
+static int status_of_expectations(const struct batch *batch)
+{
+    int status = 0;
+    for (size_t i = 0; i < json_array_size(batch->documents); i++) {
+        const char *name;
+        json_t *outcome;
+        json_object_foreach(json_object_get(json_array_get(batch->documents, i), "results"), name,
+                            outcome)
+        {
+            if (!json_is_false(json_object_get(outcome, "expect_met")))
+                continue;
+            say_aside("tracemill: %s: [%s] does not meet expect = %s", batch->jobs[i]->file, name,
+                      text_of(outcome, "expect"));
+            status = STATUS_EXPECTATION_UNMET;
+        }
+    }
+    return status;
+}
+
 bool command_run(const struct request *request, struct reply *reply, struct error *error)
 {
     watch_signals();
@@ -123,6 +144,7 @@ bool command_run(const struct request *request, struct reply *reply, struct erro
         struct run *run = i == 0 ? first : run_prepare(batch.jobs[i], NULL, 0, error);
         ok = run_one(&batch, i, run, request->has[FLAG_JSON], error);
     }
+    reply->status = status_of_expectations(&batch);
     reply->document = combine_documents(&batch);
     free_batch(&batch);
     return ok;

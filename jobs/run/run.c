@@ -266,6 +266,7 @@ static void mark_failed(json_t *result, const struct error *error)
     json_object_set_new(result, "status", json_string(run_status_name(error->kind)));
     json_object_set_new(result, "error", json_text(error->message));
     json_object_set_new(result, "results", json_object());
+    json_object_set_new(result, "expect_met", json_null());
     json_object_del(result, "files");
 }
 
@@ -284,6 +285,7 @@ static bool work_and_publish(struct run *run, struct output *output, json_t *res
     json_object_set_new(result, "started", json_string(clock_timestamp().text));
     json_object_set_new(result, "seconds", json_null());
     json_object_set_new(result, "resumed", json_false());
+    json_object_set_new(result, "expect_met", json_null());
     json_object_set_new(result, "results", json_object());
     bool ok = do_work(run, output->staging, result, monitor, error);
     json_object_set_new(result, "seconds", json_real(clock_seconds() - start));

@@ -70,6 +70,7 @@ static struct analysis_config *add_analysis(struct job *job, const struct settin
     job->analyses = analyses;
     struct analysis_config *analysis = &analyses[job->analysis_count++];
     *analysis = (struct analysis_config){.kind = header->section->kind, .name = header->name};
+    analysis->cpa.min_rank_bits = RANK_BITS_UNSET;
     return analysis;
 }
 
@@ -227,6 +228,10 @@ const char *job_key_reading(const struct job *job, const char *file)
 {
     if (job->input.path && source_reads_file(".", job->input.path, file))
         return "input.path";
+    for (size_t i = 0; i < job->analysis_count; i++) {
+        if (job->analyses[i].cpa.table && is_same_place(job->analyses[i].cpa.table, file))
+            return "cpa.table";
+    }
     for (size_t i = 0; i < job->input.field_count; i++) {
         const struct field_source *field = &job->input.fields[i];
         if (source_reads_file(field->folder, field->source, file))

@@ -87,10 +87,10 @@ static void refuse_unknown_key(const struct section *section, const char *key, s
 static bool check_byte_suffix(char *suffix, struct error *error)
 {
     size_t digits = strspn(suffix, "0123456789");
-    if (digits == 0 || suffix[digits] || strtoull(suffix, NULL, 10) >= AES_BLOCK)
+    if (digits == 0 || suffix[digits] || strtoull(suffix, NULL, 10) >= MAX_FIELD_WIDTH)
         return fail_input(error,
                           "\"%.60s\" is no key byte; put a number from 0 to %d after the dot",
-                          suffix, AES_BLOCK - 1);
+                          suffix, MAX_FIELD_WIDTH - 1);
     while (suffix[0] == '0' && suffix[1])
         memmove(suffix, suffix + 1, strlen(suffix));
     return true;

@@ -118,7 +118,7 @@ static const struct option input_options[] = {
     {.name = "field.NAME", .suffix = SUFFIX_NAME, .type = &type_field, .unset = "none",
      .help = "Any other per-trace field, which a condition can then name."},
     {.name = "direction", .type = &type_choice, INPUT(direction), .choices = direction_choices,
-     .min = DIRECTION_ENCRYPT, .unset = "encrypt, or decrypt with invsbox_hw",
+     .min = DIRECTION_ENCRYPT, .unset = "encrypt, or decrypt with a model that says so",
      .help = "What the device did. Where a file knows only input and output, this says which is "
              "the plaintext."},
     {.name = "where", .type = &type_condition, INPUT(where), .unset = "every trace",
@@ -163,22 +163,52 @@ static const struct option stats_options[] = {
 static const struct option cpa_options[] = {
     {.name = "model", .type = &type_choice, ANALYSIS(cpa.model), .choices = cpa_model_names,
      .fallback = "sbox_hw",
-     .help = "What the device is thought to leak. invsbox_hw and lastround_hw need ciphertexts "
-             "and recover the last round key; the others need plaintexts."},
-    {.name = "cipher", .type = &type_choice, ANALYSIS(cpa.cipher), .choices = cipher_names,
-     .fallback = "aes128",
-     .help = "The cipher under attack."},
-    {.name = "bytes", .type = &type_bytes, ANALYSIS(cpa.bytes), .fallback = "0:16",
-     .help = "The key bytes to attack. Only all 16 give a key."},
+     .help = "What the device is thought to leak. The invsbox and lastround models start from "
+             "ciphertexts, and the others from plaintexts. lastround_hd suits hardware AES."},
+    {.name = "bit", .type = &type_count, ANALYSIS(cpa.bit), .max = 7, .unset = "none",
+     .help = "Which bit of the S-box's output leaks, for the models that end in _bit."},
+    {.name = "table", .type = &type_path, ANALYSIS(cpa.table), .unset = "none",
+     .needs = {"model", "table"},
+     .help = "Your own model, as .npy or text: 256 predictions by text ^ guess, or 256 rows, one "
+             "for each text byte, of 256 predictions by guess."},
+    {.name = "field", .type = &type_text, ANALYSIS(cpa.field), .unset = "the model's text",
+     .help = "The field of bytes that the predictions start from."},
+    {.name = "cipher", .type = &type_choice, ANALYSIS(cpa.cipher), .choices = cipher_choice_names,
+     .min = CHOICE_AES128, .unset = "aes128, or none for a field that is not its text",
+     .help = "The cipher under attack. With none, the guesses are not made into a key."},
+    {.name = "bytes", .type = &type_bytes, ANALYSIS(cpa.bytes), .unset = "all",
+     .help = "The round key's bytes to attack; for des, the S-boxes. Only all of them give a key."},
     {.name = "samples", .type = &type_window, ANALYSIS(cpa.samples), .unset = "the input's",
      .help = "The samples to search."},
     {.name = "samples.N", .suffix = SUFFIX_BYTE, .type = &type_window, ANALYSIS(cpa.byte_samples),
      .unset = "samples",
      .help = "The samples to search for key byte N."},
+    {.name = "second_round_samples", .type = &type_window, ANALYSIS(cpa.second_round_samples),
+     .unset = "the input's",
+     .help = "The samples to search in the second round that aes192 and aes256 need."},
     {.name = "polarity", .type = &type_choice, ANALYSIS(cpa.polarity), .choices = polarity_names,
      .fallback = "both",
      .help = "The sign of correlation that counts. It settles ties between r and -r, which "
              "ptkey_hw always has."},
+    {.name = "report_every", .type = &type_interval, ANALYSIS(cpa.report_every), .min = 1,
+     .max = MAX_TRACES, .unset = "no reports",
+     .help = "Records each byte's best guess, lead and known rank at every multiple of this many "
+             "traces, or with log at ten points in each decade."},
+    {.name = "stop_when_verified", .type = &type_flag, ANALYSIS(cpa.stop_when_verified),
+     .fallback = "false",
+     .help = "Ends the pass at the first report whose best guesses fit the stored texts. Without "
+             "report_every, reports are as with log."},
+    {.name = "enumerate", .type = &type_count, ANALYSIS(cpa.enumerate), .max = (uint64_t)1 << 48,
+     .fallback = "1048576",
+     .help = "The most keys to try on the stored texts, the likeliest first, when the best guesses "
+             "do not fit them. 0 turns it off."},
+    {.name = "expect", .type = &type_choice, ANALYSIS(cpa.expect),
+     .choices = key_expectation_names, .min = EXPECT_KEY, .unset = "nothing",
+     .help = "Exit with status 3 unless the verdict is this. Data that cannot decide meets "
+             "neither."},
+    {.name = "min_rank_bits", .type = &type_real, ANALYSIS(cpa.min_rank_bits), .max = 2048,
+     .unset = "half of the attacked bits", .needs = {"expect", "no-key"},
+     .help = "The known key's rank must be above 2 to this power for no-key to be met."},
     WHERE_OPTION,
 };
 
@@ -212,7 +242,7 @@ const struct section job_sections[] = {
     {.name = "stats", OPTIONS(stats_options), .is_analysis = true, .kind = ANALYSIS_STATS,
      .help = "The mean, standard deviation, minimum and maximum of each sample."},
     {.name = "cpa", OPTIONS(cpa_options), .is_analysis = true, .kind = ANALYSIS_CPA,
-     .help = "Correlation power analysis: recovers an AES key byte by byte."},
+     .help = "Correlation power analysis: recovers a key byte by byte."},
     {.name = "export", OPTIONS(export_options), .is_export = true,
      .help = "Writes the input's traces and fields to another file."},
 };

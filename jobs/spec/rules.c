@@ -53,41 +53,55 @@ bool check_exports(const struct job *job, struct error *error)
     return true;
 }
 
+static struct setting *find_key(const struct job *job, const struct analysis_config *analysis,
+                                const char *key)
+{
+    return settings_find_key(&job->settings, settings_find(&job->settings, analysis->name), key);
+}
+
 static bool check_windows(const struct analysis_config *analysis, struct error *error)
 {
-    const struct cpa_config *cpa = &analysis->cpa;
-    char setting[sizeof error->setting] = "";
-    text_append(setting, sizeof setting, "%s.samples", analysis->name);
-    bool common_window_used = false;
-    for (unsigned byte = 0; byte < AES_BLOCK; byte++) {
-        bool attacked = cpa->bytes >> byte & 1;
-        common_window_used |= attacked && !cpa->byte_samples[byte].given;
-        if (!attacked && cpa->byte_samples[byte].given) {
-            text_append(setting, sizeof setting, ".%u", byte);
-            return fail_setting(
-                error, setting,
-                "this has no effect, since byte %u is not among `bytes`; add it there, "
-                "or remove this",
-                byte);
-        }
+    for (unsigned byte = 0; byte < MAX_FIELD_WIDTH; byte++) {
+        if (byte_list_has(&analysis->cpa.bytes, byte) || !analysis->cpa.byte_samples[byte].given)
+            continue;
+        char setting[sizeof error->setting] = "";
+        text_append(setting, sizeof setting, "%s.samples.%u", analysis->name, byte);
+        return fail_setting(error, setting,
+                            "this has no effect, since byte %u is not among `bytes`; add it there, "
+                            "or remove this",
+                            byte);
     }
-    return common_window_used || !cpa->samples.given ||
-           fail_setting(
-               error, setting,
-               "this has no effect, since every attacked byte has its own samples.N; remove "
-               "it");
+    return true;
+}
+
+static bool check_model_keys(const struct job *job, const struct analysis_config *analysis,
+                             struct error *error)
+{
+    const enum cpa_model model = analysis->cpa.model;
+    const struct setting *bit = find_key(job, analysis, "bit");
+    if (bit && !model_takes_bit(model))
+        return fail_setting(error, bit->name,
+                            "this has no effect on the model %s; use one that ends in _bit, or "
+                            "remove this",
+                            cpa_model_names[model]);
+    const char *lacking = model_takes_bit(model) && !bit                 ? "bit = 0 to 7"
+                          : model == MODEL_TABLE && !analysis->cpa.table ? "table = FILE"
+                                                                         : NULL;
+    return !lacking ||
+           fail_setting(error, find_key(job, analysis, "model")->name,
+                        "%s needs one more key; add %s", cpa_model_names[model], lacking);
 }
 
 static bool imply_direction(struct job *job, const struct analysis_config *analysis,
                             struct error *error)
 {
-    if (analysis->cpa.model != MODEL_INVSBOX_HW)
+    if (!model_implies_decryption(analysis->cpa.model))
         return true;
     if (job->input.direction == DIRECTION_ENCRYPT)
         return fail_setting(error, "input.direction",
-                            "encrypt contradicts the model invsbox_hw of [%s], which is for a "
-                            "device that decrypts; remove this, or use lastround_hw",
-                            analysis->name);
+                            "encrypt contradicts the model %s of [%s], which is for a "
+                            "device that decrypts; remove this, or use a lastround model",
+                            cpa_model_names[analysis->cpa.model], analysis->name);
     job->input.direction = DIRECTION_DECRYPT;
     return true;
 }
@@ -119,7 +133,8 @@ bool apply_rules(struct job *job, struct error *error)
     for (size_t i = 0; i < job->analysis_count; i++) {
         const struct analysis_config *analysis = &job->analyses[i];
         if (analysis->kind == ANALYSIS_CPA &&
-            !(check_windows(analysis, error) && imply_direction(job, analysis, error)))
+            !(check_windows(analysis, error) && check_model_keys(job, analysis, error) &&
+              imply_direction(job, analysis, error)))
             return false;
     }
     return choose_input(job, error) && check_backend(job, error) && check_memory(job, error) &&

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cipher/aes.h"
 #include "spec/ini_file.h"
 #include "spec/numbers.h"
 #include "spec/paths.h"
@@ -236,8 +237,8 @@ static bool read_range(struct setting *setting, void *target, struct error *erro
     return true;
 }
 
-/* The bytes that "3" or "0:8" stands for, as a mask; 0 if it is anything else. */
-static uint32_t parse_byte_item(const char *text, size_t length)
+/* Adds the bytes that "3", "0:8" or "8:" stands for; false if it is anything else. */
+static bool parse_byte_item(const char *text, size_t length, struct byte_list *list)
 {
     struct window window = {.range = RANGE_ALL};
     char copy[32];
@@ -245,37 +246,49 @@ static uint32_t parse_byte_item(const char *text, size_t length)
     if (length < sizeof copy && parse_count(ini_trim(copy), &window.range.begin))
         window.range.end = window.range.begin + 1;
     else if (!parse_window(text, length, &window))
-        return 0;
-    if (window.range.end == RANGE_OPEN)
-        window.range.end = AES_BLOCK;
-    if (range_is_empty(window.range) || window.range.end > AES_BLOCK)
-        return 0;
-    return (1U << window.range.end) - (1U << window.range.begin);
+        return false;
+    const struct range bytes = window.range;
+    const bool open = bytes.end == RANGE_OPEN;
+    if (range_is_empty(bytes) || (open ? bytes.begin + 1 : bytes.end) > MAX_FIELD_WIDTH)
+        return false;
+    if (open)
+        list->all_from = min_u64(list->all_from, bytes.begin);
+    else
+        memset(list->listed + bytes.begin, true, range_length(bytes));
+    return true;
 }
 
 static bool read_bytes(struct setting *setting, void *target, struct error *error)
 {
-    uint32_t mask = 0;
+    struct byte_list *list = target;
+    list->all_from = RANGE_OPEN;
     for (const char *item = setting->value; *item; item += *item == ',') {
         size_t length = strcspn(item, ",");
-        uint32_t bytes = parse_byte_item(item, length);
-        if (!bytes)
+        if (!parse_byte_item(item, length, list))
             return fail_form(setting, error);
-        mask |= bytes;
         item += length;
     }
-    *(uint32_t *)target = mask;
 
-    char text[64] = "";
-    for (unsigned begin = 0, end = 0; begin < AES_BLOCK; begin = ++end) {
-        while (mask >> end & 1)
+    char text[4 * MAX_FIELD_WIDTH] = "";
+    for (size_t begin = 0, end = 0; begin < MAX_FIELD_WIDTH; begin = ++end) {
+        while (end < MAX_FIELD_WIDTH && byte_list_has(list, end))
             end++;
         if (end > begin)
-            text_append(text, sizeof text, "%s%u", *text ? "," : "", begin);
-        if (end > begin + 1)
-            text_append(text, sizeof text, ":%u", end);
+            text_append(text, sizeof text, "%s%zu", *text ? "," : "", begin);
+        if (end > list->all_from)
+            text_append(text, sizeof text, ":");
+        else if (end > begin + 1)
+            text_append(text, sizeof text, ":%zu", end);
     }
     return set_canonical(setting, text, error);
+}
+
+static bool read_interval(struct setting *setting, void *target, struct error *error)
+{
+    if (strcasecmp(setting->value, "log") != 0)
+        return read_count(setting, target, error);
+    *(uint64_t *)target = REPORT_LOG;
+    return set_canonical(setting, "log", error);
 }
 
 static bool read_field(struct setting *setting, void *target, struct error *error)
@@ -303,8 +316,7 @@ static bool read_field(struct setting *setting, void *target, struct error *erro
 #define RANGE_FORM "a:b, which counts from 0 and excludes b; either end may be left out"
 
 const struct option_type type_bytes = {
-    "list of bytes", "bytes from 0 to 15 and ranges of them, as 2 or 0:8 or 0,4,8", false,
-    read_bytes};
+    "list of bytes", "indices from 0 and ranges of them, as 2 or 0:8 or 0,4,8", false, read_bytes};
 const struct option_type type_choice = {"choice", "one of the listed words", false, read_choice};
 const struct option_type type_condition = {
     "condition", "comparisons of fields, as group == 1 and plaintext[0] < 16", false,
@@ -313,6 +325,8 @@ const struct option_type type_count = {"count", COUNT_FORM, true, read_count};
 const struct option_type type_field = {
     "field", "a dataset in the input's file, another file, or FILE:DATASET", false, read_field};
 const struct option_type type_flag = {"flag", "true or false", false, read_flag};
+const struct option_type type_interval = {"interval", "a number of traces, or log", true,
+                                          read_interval};
 const struct option_type type_key = {"key", "16 bytes as 32 hex digits", false, read_key};
 const struct option_type type_name = {
     "name", "up to 200 bytes with no slash and no leading dot, since it names a folder", false,

@@ -3,12 +3,13 @@
 
 #include "spec/options.h"
 
-extern const struct option_type type_bytes;          /* uint32_t, a bit for each key byte */
+extern const struct option_type type_bytes;          /* struct byte_list */
 extern const struct option_type type_choice;         /* an enum */
 extern const struct option_type type_condition;      /* char * */
 extern const struct option_type type_count;          /* uint64_t */
 extern const struct option_type type_field;          /* adds a field to a struct input_config */
 extern const struct option_type type_flag;           /* enum flag_setting */
+extern const struct option_type type_interval;       /* uint64_t: a count, or REPORT_LOG */
 extern const struct option_type type_key;            /* uint8_t[AES_BLOCK] */
 extern const struct option_type type_name;           /* char * */
 extern const struct option_type type_number_type;    /* char * */

@@ -1,9 +1,10 @@
 /* From class sums to r, by the formula and in the order of operations of correlation.h. These
- * kernels take a run of strips whose tables lie `stride` apart in one buffer. A slot is
- * strip * LANES + lane. */
+ * kernels take a run of strips whose tables lie `stride` apart in one buffer, with a model's
+ * further tables behind its first. A slot is strip * LANES + lane. */
 #define RUN                                                                                        \
     global const ulong *restrict cells, uint place, uint stride, uint first_strip,                 \
-        global const double *restrict terms, global const double *restrict query, uint traces
+        global const double *restrict terms, global const double *restrict query, uint traces,     \
+        uint tables
 
 struct column {
     global const ulong *cells;
@@ -19,10 +20,15 @@ INLINE struct column column_at(RUN, uint strip, uint lane)
     return column;
 }
 
-INLINE double centred_sum(struct column column, global const double *query, uint value)
+INLINE double query_term(global const double *query, uint table, uint row, uint value)
 {
-    const double count = query[QUERY_COUNTS * TABLE_ROWS + value];
-    const ulong cell = column.cells[value * LANES];
+    return query[(table * QUERY_TABLE_ROWS + row) * TABLE_ROWS + value];
+}
+
+INLINE double centred_sum(struct column column, global const double *query, uint table, uint value)
+{
+    const double count = query_term(query, table, QUERY_COUNTS, value);
+    const ulong cell = column.cells[(table * TABLE_ROWS + value) * LANES];
 #if FLOAT_LANES
     return as_double(cell) - count * column.shift;
 #else
@@ -66,8 +72,21 @@ INLINE double2 better_peak(double2 held, double2 offered, uint either_sign)
 
 #define NO_PEAK ((double2)(as_double(0x7ff8000000000000UL), 0))
 
+/* A_g of 16 guesses by the direct sum. */
+INLINE void apply_matrix(struct column column, global const double *query, uint first_guess,
+                         double *x)
+{
+    for (uint value = 0; value < TABLE_ROWS; value++) {
+        const double sum = centred_sum(column, query, 0, value);
+        UNROLLED
+        for (uint i = 0; i < 16; i++)
+            x[i] += query[(QUERY_MATRIX + value) * TABLE_ROWS + first_guess + i] * sum;
+    }
+}
+
 /* One group for each strip. A lane's 256 sums are a 16 x 16 square, of which each of 16 items holds
- * a row or a column in registers: along, down and down again, then along. */
+ * a row or a column in registers: along, down and down again, then along. A model with a matrix
+ * has no tables to transform, which leaves zeros for the direct sum to start from. */
 kernel __attribute__((reqd_work_group_size(FINISH_GROUP, 1, 1))) void
 strip_peaks(RUN, uint first_slot, uint end_slot, uint either_sign, global double2 *restrict peaks)
 {
@@ -79,35 +98,41 @@ strip_peaks(RUN, uint first_slot, uint end_slot, uint either_sign, global double
     double2 low = NO_PEAK;  /* of guess `id` */
     double2 high = NO_PEAK; /* of guess `id` + FINISH_GROUP */
     for (uint first = 0; first < LANES; first += FINISH_LANES) {
-        const struct column column =
-            column_at(cells, place, stride, first_strip, terms, query, traces, strip, first + lane);
+        const struct column column = column_at(cells, place, stride, first_strip, terms, query,
+                                               traces, tables, strip, first + lane);
         double x[16];
-        UNROLLED
-        for (uint i = 0; i < 16; i++)
-            x[i] = centred_sum(column, query, line * 16 + i);
-        transform_16(x);
-        UNROLLED
-        for (uint i = 0; i < 16; i++)
-            square[square_index(line * 16 + i, lane)] = x[i];
-        barrier(CLK_LOCAL_MEM_FENCE);
+        double total[16] = {0};
+        for (uint table = 0; table < tables; table++) {
+            UNROLLED
+            for (uint i = 0; i < 16; i++)
+                x[i] = centred_sum(column, query, table, line * 16 + i);
+            transform_16(x);
+            UNROLLED
+            for (uint i = 0; i < 16; i++)
+                square[square_index(line * 16 + i, lane)] = x[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
 
+            UNROLLED
+            for (uint i = 0; i < 16; i++)
+                x[i] = square[square_index(i * 16 + line, lane)];
+            transform_16(x);
+            UNROLLED
+            for (uint i = 0; i < 16; i++)
+                total[i] += x[i] * query_term(query, table, QUERY_WEIGHTS, i * 16 + line);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        transform_16(total);
         UNROLLED
         for (uint i = 0; i < 16; i++)
-            x[i] = square[square_index(i * 16 + line, lane)];
-        transform_16(x);
-        UNROLLED
-        for (uint i = 0; i < 16; i++)
-            x[i] *= query[QUERY_WEIGHTS * TABLE_ROWS + i * 16 + line];
-        transform_16(x);
-        UNROLLED
-        for (uint i = 0; i < 16; i++)
-            square[square_index(i * 16 + line, lane)] = x[i];
+            square[square_index(i * 16 + line, lane)] = total[i];
         barrier(CLK_LOCAL_MEM_FENCE);
 
         UNROLLED
         for (uint i = 0; i < 16; i++)
             x[i] = square[square_index(line * 16 + i, lane)];
         transform_16(x);
+        if (tables == 0)
+            apply_matrix(column, query, line * 16, x);
         UNROLLED
         for (uint i = 0; i < 16; i++)
             square[square_index(line * 16 + i, lane)] =
@@ -144,10 +169,15 @@ kernel void fold_peaks(global const double2 *restrict peaks, uint strips, uint e
 kernel void trace_guess(RUN, uint guess, global double *restrict curve)
 {
     const uint id = get_global_id(0);
-    const struct column column =
-        column_at(cells, place, stride, first_strip, terms, query, traces, id / LANES, id % LANES);
+    const struct column column = column_at(cells, place, stride, first_strip, terms, query, traces,
+                                           tables, id / LANES, id % LANES);
     double weighted = 0;
-    for (uint value = 0; value < TABLE_ROWS; value++)
-        weighted += query[QUERY_WEIGHTS * TABLE_ROWS + value] * centred_sum(column, query, value);
+    for (uint table = 0; table < tables; table++) {
+        double part = 0;
+        for (uint value = 0; value < TABLE_ROWS; value++)
+            part += query_term(query, table, QUERY_WEIGHTS, value) *
+                    centred_sum(column, query, table, value);
+        weighted += part;
+    }
     curve[first_strip * LANES + id] = correlation(weighted, column, query, guess, traces);
 }

@@ -2,7 +2,7 @@
  *
  * Tiles travel in a stage: one buffer of tiles, their slices' indexes, and the records below. An
  * index is a run of 16-bit words: the `count` rows that take part, then for each class table its
- * 257 starts and the same rows in class order. */
+ * 257 starts and room for as many rows, in class order. */
 #ifndef OPENCL_LAYOUT_H /* not a pragma, since the kernels get this as part of their one file */
 #define OPENCL_LAYOUT_H
 
@@ -32,14 +32,16 @@ enum lane_term {
     TERM_COUNT,
 };
 
-/* A query is one row of TABLE_ROWS doubles for each of these. */
+/* A query is rows of TABLE_ROWS doubles: these, the last two again for each further table of its
+ * model, or after the only table a matrix of TABLE_ROWS rows. */
 enum query_row {
-    QUERY_COUNTS,
-    QUERY_WEIGHTS, /* the spectrum to find peaks, and the predictions to trace a guess */
     QUERY_SUM,
     QUERY_SCALE,
-    QUERY_ROW_COUNT,
+    QUERY_COUNTS,
+    QUERY_WEIGHTS, /* the spectrum to find peaks, and the predictions to trace a guess */
+    QUERY_MATRIX,
 };
+#define QUERY_TABLE_ROWS 2
 
 /* Offsets are in bytes from the start of the stage. Strips count those of one device. */
 struct staged_tile {

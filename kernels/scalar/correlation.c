@@ -25,21 +25,32 @@ void walsh_hadamard(double values[CLASSES])
     butterflies(values, 1, 1, CLASSES);
 }
 
+static void add_spectrum(const struct class_cells *cells, size_t first, const double *shift,
+                         const struct table_terms *table, bool fresh, double *total)
+{
+    double rows[CLASSES * BLOCK];
+    for (size_t v = 0; v < CLASSES; v++) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            size_t cell = v * cells->lanes + first + i;
+            double sum = cells->integers ? cells->integers[cell] : cells->reals[cell];
+            rows[v * BLOCK + i] = sum - table->counts[v] * shift[first + i];
+        }
+    }
+    butterflies(rows, BLOCK, 1, CLASSES);
+    for (size_t i = 0; i < CLASSES * BLOCK; i++) {
+        double product = rows[i] * table->spectrum[i / BLOCK];
+        total[i] = fresh ? product : total[i] + product;
+    }
+}
+
 static void find_peaks(const struct class_cells *cells, const struct lane_terms *terms,
                        const struct model_terms *model, struct peaks *peaks)
 {
     double rows[CLASSES * BLOCK];
     for (size_t first = 0; first < cells->lanes; first += BLOCK) {
-        for (size_t v = 0; v < CLASSES; v++) {
-            for (size_t i = 0; i < BLOCK; i++) {
-                size_t cell = v * cells->lanes + first + i;
-                double sum = cells->integers ? cells->integers[cell] : cells->reals[cell];
-                rows[v * BLOCK + i] = sum - model->counts[v] * terms->shift[first + i];
-            }
-        }
-        butterflies(rows, BLOCK, 1, CLASSES);
-        for (size_t i = 0; i < CLASSES * BLOCK; i++)
-            rows[i] *= model->spectrum[i / BLOCK];
+        add_spectrum(cells, first, terms->shift, model->tables, true, rows);
+        for (size_t table = 1; table < model->table_count; table++)
+            add_spectrum(&cells[table], first, terms->shift, &model->tables[table], false, rows);
         /* The far stages come first, as they do in the vector code. */
         butterflies(rows, BLOCK, 16, CLASSES);
         butterflies(rows, BLOCK, 1, 16);

@@ -43,7 +43,9 @@ ALWAYS_INLINE void centre_and_transform(const struct class_cells *cells, bool in
     }
 }
 
-ALWAYS_INLINE void apply_spectrum(const double *spectrum, vector_f64 *rows)
+/* Adds a table's spectrum to those of the `earlier` tables, if any. The last one starts back. */
+ALWAYS_INLINE void apply_spectrum(const double *spectrum, const vector_f64 *rows,
+                                  const vector_f64 *earlier, bool is_last, vector_f64 *total)
 {
     for (size_t first = 0; first < RADIX; first++) {
         vector_f64 x[RADIX];
@@ -52,12 +54,16 @@ ALWAYS_INLINE void apply_spectrum(const double *spectrum, vector_f64 *rows)
             x[i] = rows[first + i * RADIX];
         transform_16(x);
         UNROLLED
-        for (size_t i = 0; i < RADIX; i++)
+        for (size_t i = 0; i < RADIX; i++) {
             x[i] *= spectrum[first + i * RADIX];
-        transform_16(x);
+            if (earlier)
+                x[i] += earlier[first + i * RADIX];
+        }
+        if (is_last)
+            transform_16(x);
         UNROLLED
         for (size_t i = 0; i < RADIX; i++)
-            rows[first + i * RADIX] = x[i];
+            total[first + i * RADIX] = x[i];
     }
 }
 
@@ -104,13 +110,22 @@ static void find_peaks(const struct class_cells *cells, const struct lane_terms 
                        const struct model_terms *model, struct peaks *peaks)
 {
     vector_f64 rows[CLASSES];
+    vector_f64 total[CLASSES];
     for (size_t lane = 0; lane < cells->lanes; lane += LANES_64) {
-        vector_f64 shift = load_f64(terms->shift + lane);
-        if (cells->integers)
-            centre_and_transform(cells, true, lane, shift, model->counts, rows);
-        else
-            centre_and_transform(cells, false, lane, shift, model->counts, rows);
-        apply_spectrum(model->spectrum, rows);
+        const vector_f64 shift = load_f64(terms->shift + lane);
+        size_t done = 0;
+        do {
+            const struct table_terms *table = &model->tables[done];
+            if (cells[done].integers)
+                centre_and_transform(&cells[done], true, lane, shift, table->counts, rows);
+            else
+                centre_and_transform(&cells[done], false, lane, shift, table->counts, rows);
+            const vector_f64 *earlier = done > 0 ? total : NULL;
+            if (++done == model->table_count)
+                apply_spectrum(table->spectrum, rows, earlier, true, rows);
+            else
+                apply_spectrum(table->spectrum, rows, earlier, false, total);
+        } while (done < model->table_count);
         transform_and_score(rows, terms, lane, model, peaks);
     }
 }

@@ -92,7 +92,12 @@ def test_empty_sections_take_the_defaults(tracemill):
             "bits": 10,
         },
         "stats": {},
-        "cpa": {"model": "sbox_hw", "cipher": "aes128", "bytes": "0:16", "polarity": "both"},
+        "cpa": {
+            "model": "sbox_hw",
+            "polarity": "both",
+            "stop_when_verified": "false",
+            "enumerate": 2**20,
+        },
     }
 
 
@@ -148,8 +153,8 @@ REFUSALS = [
     ("[capture]\n[cpa]\nsamples = 500", 3, "write 0:500"),
     ("[capture]\n[cpa]\nsamples = 5-9", 3, "a:b"),
     ("[capture]\n[cpa]\nsamples = 9:9", 3, "is empty"),
-    ("[capture]\n[cpa]\nbytes = 16", 3, "0 to 15"),
-    ("[capture]\n[cpa]\nsamples.16 = 0:9", 3, "0 to 15"),
+    ("[capture]\n[cpa]\nbytes = 4096", 3, "indices from 0"),
+    ("[capture]\n[cpa]\nsamples.4096 = 0:9", 3, "0 to 4095"),
     ("[capture]\n[input]\nfield.key = k.npy\n[cpa]", 3, "write key ="),
     ("[capture]\n[stats]\nwhere = group ==", 3, "stats.where"),
     # Settings without an effect.

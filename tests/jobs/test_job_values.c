@@ -108,7 +108,8 @@ static void values_land_in_their_structs(void **state)
     assert_int_equal(job->input.direction, DIRECTION_DECRYPT);
     assert_int_equal(job->analysis_count, 2);
     const struct cpa_config *cpa = &job->analyses[0].cpa;
-    assert_int_equal(cpa->bytes, 0x8003);
+    for (size_t byte = 0; byte < 20; byte++)
+        assert_int_equal(byte_list_has(&cpa->bytes, byte), 0x8003 >> byte & 1);
     assert_true(cpa->samples.given && !cpa->samples.has_begin && cpa->samples.range.end == 9);
     assert_true(cpa->byte_samples[15].has_begin && !cpa->byte_samples[14].given);
     assert_int_equal(job->analyses[1].kind, ANALYSIS_STATS);

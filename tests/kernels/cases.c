@@ -73,10 +73,14 @@ static void fill_terms(struct workload *w, uint64_t seed, uint64_t *random)
         w->terms.scale[lane] = seed && lane % 7 == 3 ? NAN : random_real(random);
     }
     w->model.traces = 1000;
+    w->model.tables = w->tables;
+    w->model.table_count = seed % 4 == 1 ? 2 + seed / 4 % 8 : 1;
     w->model.either_sign = seed % 2 == 0;
     for (size_t v = 0; v < CLASSES; v++) {
-        w->model.counts[v] = (double)(next_random(random) % 9);
-        w->model.spectrum[v] = random_real(random) - 0.5;
+        for (size_t table = 0; table < MAX_MODEL_TABLES; table++) {
+            w->tables[table].counts[v] = (double)(next_random(random) % 9);
+            w->tables[table].spectrum[v] = random_real(random) - 0.5;
+        }
         w->model.sum[v] = random_real(random);
         w->model.scale[v] = seed && v % 50 == 7 ? NAN : random_real(random);
     }
@@ -167,18 +171,21 @@ static void run_class_sums(const struct kernels *kernels, const struct workload 
     }
 }
 
-static struct class_cells cells_of(const struct workload *in, int type)
+static struct class_cells cells_of(const struct workload *in, int type, size_t table)
 {
-    return (struct class_cells){.integers = type == LANE_I32 ? in->i32 : NULL,
-                                .reals = type == LANE_I32 ? NULL : in->f64,
+    const size_t first = table * 64 * MAX_LANES;
+    return (struct class_cells){.integers = type == LANE_I32 ? in->i32 + first : NULL,
+                                .reals = type == LANE_I32 ? NULL : in->f64 + first,
                                 .lanes = MAX_LANES};
 }
 
 static void run_find_peaks(const struct kernels *kernels, const struct workload *in, int type,
                            struct outcome *out)
 {
-    struct class_cells cells = cells_of(in, type);
-    kernels->find_peaks(&cells, &in->terms, &in->model, &out->peaks);
+    struct class_cells cells[MAX_MODEL_TABLES];
+    for (size_t table = 0; table < MAX_MODEL_TABLES; table++)
+        cells[table] = cells_of(in, type, table);
+    kernels->find_peaks(cells, &in->terms, &in->model, &out->peaks);
     /* No later call can tie with these peaks, as few do in a long trace. */
     for (size_t guess = 0; guess < CLASSES; guess++)
         out->peaks.score[guess] *= 1 + 0x1p-40;
@@ -187,8 +194,8 @@ static void run_find_peaks(const struct kernels *kernels, const struct workload 
 static void run_weigh_classes(const struct kernels *kernels, const struct workload *in, int type,
                               struct outcome *out)
 {
-    struct class_cells cells = cells_of(in, type);
-    kernels->weigh_classes(&cells, in->terms.shift, in->model.counts, in->model.spectrum,
+    struct class_cells cells = cells_of(in, type, 0);
+    kernels->weigh_classes(&cells, in->terms.shift, in->tables->counts, in->tables->spectrum,
                            out->cells_f64);
 }
 

@@ -14,6 +14,7 @@ struct workload {
     struct lane_terms terms;
     struct lane_bounds bounds;
     struct model_terms model;
+    struct table_terms tables[MAX_MODEL_TABLES];
     struct row_list list;
     struct class_order order;
     size_t columns; /* of 64, for the packers */

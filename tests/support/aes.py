@@ -1,4 +1,4 @@
-"""AES-128 from its definition, in NumPy."""
+"""AES from its definition, in NumPy."""
 
 import numpy as np
 from support.capture import KEY
@@ -23,17 +23,32 @@ SBOX = make_sbox()
 INVERSE_SBOX = np.argsort(SBOX).astype(np.uint8)
 
 
-def encrypt(plaintexts, key=KEY_BYTES):
-    """The ciphertexts, and the last round key."""
-    constant = 1
-    state = plaintexts ^ key
-    for number in range(1, 11):
-        words = key.reshape(4, 4).copy()
-        words[0] ^= SBOX[np.roll(words[3], -1)] ^ np.array([constant, 0, 0, 0], np.uint8)
-        key, constant = np.bitwise_xor.accumulate(words).ravel(), DOUBLE[constant]
-        state = SBOX[state[:, PARTNER]]
-        if number < 10:
+def round_keys(key):
+    words, length, constant = list(key.reshape(-1, 4)), len(key) // 4, 1
+    while len(words) < 4 * (length + 7):
+        word = words[-1]
+        if len(words) % length == 0:
+            word = SBOX[np.roll(word, -1)] ^ np.array([constant, 0, 0, 0], np.uint8)
+            constant = DOUBLE[constant]
+        elif length == 8 and len(words) % length == 4:
+            word = SBOX[word]
+        words.append(words[-length] ^ word)
+    return np.reshape(words, (-1, 16))
+
+
+def round_states(plaintexts, key=KEY_BYTES):
+    """The state after each AddRoundKey; the last is the ciphertext."""
+    keys = round_keys(key)
+    states = [plaintexts ^ keys[0]]
+    for number in range(1, len(keys)):
+        state = SBOX[states[-1][:, PARTNER]]
+        if number < len(keys) - 1:
             a, b, c, d = (np.roll(state.reshape(-1, 4, 4), -i, axis=2) for i in range(4))
             state = (DOUBLE[a] ^ DOUBLE[b] ^ b ^ c ^ d).reshape(-1, 16)
-        state = state ^ key
-    return state, key
+        states.append(state ^ keys[number])
+    return states
+
+
+def encrypt(plaintexts, key=KEY_BYTES):
+    """The ciphertexts, and the last round key."""
+    return round_states(plaintexts, key)[-1], round_keys(key)[-1]

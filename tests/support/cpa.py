@@ -11,6 +11,7 @@ MODELS = {
     "invsbox_hw": WEIGHT[INVERSE_SBOX],
     "lastround_hw": WEIGHT[INVERSE_SBOX],
 }
+GUESSES = np.arange(256, dtype=np.uint8)
 LAST_ROUND = ("invsbox_hw", "lastround_hw")
 
 
@@ -56,19 +57,29 @@ def save_set(tracemill, traces, fields):
     return "[input]\npath = traces.npy\n" + "".join(f"{name} = {name}.npy\n" for name in fields)
 
 
-def attack(tracemill, traces, fields, settings="", *arguments, input_settings=""):
+def attack(tracemill, traces, fields, settings="", *arguments, input_settings="", status=0):
     """The whole result of a job with [stats] and [cpa]."""
     job = f"{save_set(tracemill, traces, fields)}{input_settings}\n[stats]\n[cpa]\n{settings}\n"
-    return tracemill.run_job(job, *arguments)
+    return tracemill.run_job(job, *arguments, status=status)
+
+
+def column(result, name):
+    return [byte[name] for byte in result["results"]["cpa"]["bytes"]]
 
 
 def assert_textbook(arrays, traces, texts, model="sbox_hw", tolerance=1e-9):
     """Checks all of cpa.npz. `traces` has every stored sample of the traces that were used."""
+    assert_predictions(arrays, traces, lambda b: MODELS[model][texts[:, [b]] ^ GUESSES], tolerance)
+
+
+def assert_predictions(arrays, traces, predict, tolerance=1e-9):
+    """The same, where predict(byte) gives traces x guesses."""
     samples = arrays["sample"]
+    columns = standardise(traces[:, samples])
     for row, byte in enumerate(arrays["byte"]):
-        r = pearson(traces[:, samples], texts[:, byte], model)
+        r = standardise(predict(byte)).T @ columns
         peaks = np.abs(r).max(axis=1)
-        at_peak = r[np.arange(256), np.searchsorted(samples, arrays["peak_sample"][row])]
+        at_peak = r[np.arange(len(r)), np.searchsorted(samples, arrays["peak_sample"][row])]
         np.testing.assert_allclose(arrays["peak_r"][row], at_peak, rtol=0, atol=tolerance)
         np.testing.assert_allclose(np.abs(at_peak), peaks, rtol=0, atol=tolerance)
         best = np.flatnonzero(peaks > peaks.max() - 1e-10)[0]

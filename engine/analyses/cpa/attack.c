@@ -1,128 +1,150 @@
-/* CPA's part in the pass: the sums that it wants, and each panel's peaks and curves. */
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* CPA's part in the pass: peaks at each report point, and each panel's peaks and curves. */
 #include <string.h>
 
 #include "analyses/cpa/cpa.h"
+#include "traces/field.h"
 
-static bool resolve_window(const struct analysis *analysis, const struct window *window,
-                           const char *key, struct range *samples, struct error *error)
+bool cpa_winners(const struct cpa *cpa, bool so_far, uint8_t *parts)
 {
-    if (!window->given)
-        return true;
-    char setting[sizeof error->setting];
-    snprintf(setting, sizeof setting, "%s.%s", analysis->config->name, key);
-    *samples = window->range;
-    if (!window->has_begin)
-        samples->begin = analysis->input->samples.begin;
-    return fit_range(samples, analysis->input->samples, "samples", setting, error);
+    for (size_t i = 0; i < cpa->attack_count; i++) {
+        const struct byte_attack *attack = &cpa->attacks[i];
+        int winner = winner_of(so_far ? attack->peaks_so_far.score : attack->peaks.score);
+        if (winner == NO_GUESS)
+            return false;
+        parts[attack->part] = (uint8_t)winner;
+    }
+    return true;
 }
 
-static bool add_attack(struct cpa *cpa, const struct field *field, size_t byte,
-                       struct range default_window, struct error *error)
+uint64_t cpa_largest_class(const struct cpa *cpa, const struct byte_attack *attack)
 {
-    struct analysis *analysis = &cpa->base;
-    if (byte >= field->values->columns)
-        return fail_setting(error, analysis->config->name,
-                            "%s: the %s is %" PRIu64 " bytes wide, so byte %zu cannot be "
-                            "attacked; set %s.bytes, or name another field in input.%s",
-                            field->values->name, field->name, field->values->columns, byte,
-                            analysis->config->name, field->name);
-    struct byte_attack *attack = &cpa->attacks[cpa->attack_count++];
-    char key[32];
-    snprintf(key, sizeof key, "samples.%zu", byte);
-    attack->byte = byte;
-    attack->window = default_window;
-    peaks_reset(&attack->peaks);
-    if (!resolve_window(analysis, &analysis->config->cpa.byte_samples[byte], key, &attack->window,
-                        error))
-        return false;
-    analysis->arrays.samples = range_hull(analysis->arrays.samples, attack->window);
-    analysis->arrays.rows++;
-    return selection_want_classes(analysis->selection, field, byte, attack->window, &attack->table,
-                                  error);
+    const uint64_t *counts = cpa->base.selection->tables[attack->table].counts;
+    uint64_t largest = 0;
+    for (size_t v = 0; v < CLASSES; v++)
+        largest = max_u64(largest, counts[v]);
+    return largest;
 }
 
-static bool open_cpa(struct analysis *analysis, struct error *error)
+static void begin_cpa_panel(struct analysis *analysis)
 {
     struct cpa *cpa = (struct cpa *)analysis;
-    const struct cpa_config *config = &analysis->config->cpa;
-    const struct trace_set *set = analysis->input->set;
-    cpa->model = model_for(config->model);
-    cpa->sign = config->polarity == POLARITY_NEGATIVE ? -1 : 1;
-    const struct field *field = trace_set_field(set, cpa->model->field);
-    if (!field)
-        return fail_setting(error, analysis->config->name,
-                            "%s has no %s, which the model %s needs; name its dataset or file in "
-                            "input.%s",
-                            set->path, cpa->model->field, cpa_model_names[config->model],
-                            cpa->model->field);
+    for (size_t i = 0; i < cpa->attack_count && cpa->attacks[i].pairs; i++)
+        memset(cpa->attacks[i].pairs, 0, sizeof *cpa->attacks[i].pairs);
+}
 
-    struct range window = analysis->input->samples;
-    if (!resolve_window(analysis, &config->samples, "samples", &window, error))
+static bool count_pairs(struct cpa *cpa, struct range rows, const struct row_list *selected,
+                        struct error *error)
+{
+    const size_t width = cpa->classes->values->columns;
+    if (!buffer_reserve(&cpa->texts, range_length(rows) * width, error) ||
+        !field_read_bytes(cpa->classes, rows, cpa->texts.data, &cpa->scratch, error))
         return false;
-    for (size_t byte = 0; byte < AES_BLOCK; byte++) {
-        if (config->bytes >> byte & 1 && !add_attack(cpa, field, byte, window, error))
-            return false;
+    for (size_t i = 0; i < cpa->attack_count; i++) {
+        const struct byte_attack *attack = &cpa->attacks[i];
+        for (size_t j = 0; j < selected->count; j++) {
+            const uint8_t *text = (const uint8_t *)cpa->texts.data + selected->rows[j] * width;
+            attack->pairs->of[text[attack->byte]][text[attack->partner]]++;
+        }
     }
-    return known_key_open(&cpa->known, analysis, error);
+    return true;
 }
 
-static bool observe_key(struct analysis *analysis, struct range rows,
-                        const struct row_list *selected, struct error *error)
+static bool observe_fields(struct analysis *analysis, struct range rows,
+                           const struct row_list *selected, struct error *error)
 {
-    return known_key_observe(&((struct cpa *)analysis)->known, rows, selected, error);
+    struct cpa *cpa = (struct cpa *)analysis;
+    return known_key_observe(&cpa->known, rows, selected, error) &&
+           (!cpa->attacks[0].pairs || count_pairs(cpa, rows, selected, error));
 }
 
-static struct class_query query_of(struct byte_attack *attack)
+static bool make_terms(void *context, size_t index, unsigned worker, struct error *error)
 {
-    return (struct class_query){.table = attack->table,
-                                .window = attack->window,
-                                .model = &attack->terms,
-                                .peaks = &attack->peaks};
+    (void)worker, (void)error;
+    struct cpa *cpa = context;
+    struct byte_attack *attack = &cpa->attacks[index];
+    const struct terms_request request = {
+        .predictor = &attack->predictor,
+        .tables = &cpa->base.selection->tables[attack->table],
+        .pairs = attack->pairs,
+        .guess_count = cpa->target.guess_count,
+        .sign = cpa->base.input->set->scale < 0 ? -cpa->sign : cpa->sign,
+    };
+    make_model_terms(&request, attack->tables, &attack->terms);
+    attack->terms.either_sign = cpa->base.config->cpa.polarity == POLARITY_BOTH;
+    return true;
 }
 
-static bool find_peaks(struct cpa *cpa, struct error *error)
+static struct class_query query_of(struct byte_attack *attack, struct peaks *peaks)
+{
+    return (struct class_query){
+        .table = attack->table, .window = attack->window, .model = &attack->terms, .peaks = peaks};
+}
+
+/* A report point has peaks of its own, while the final ones grow from panel to panel. */
+static bool find_peaks(struct cpa *cpa, bool so_far, struct error *error)
 {
     const struct selection *selection = cpa->base.selection;
-    const double sign = cpa->base.input->set->scale < 0 ? -cpa->sign : cpa->sign;
-    struct class_query queries[AES_BLOCK];
     for (size_t i = 0; i < cpa->attack_count; i++) {
         struct byte_attack *attack = &cpa->attacks[i];
-        model_make_terms(cpa->model, selection->tables[attack->table].counts, sign, &attack->terms);
-        attack->terms.either_sign = cpa->base.config->cpa.polarity == POLARITY_BOTH;
-        queries[i] = query_of(attack);
+        peaks_reset(&attack->peaks_so_far);
+        cpa->queries[i] = query_of(attack, so_far ? &attack->peaks_so_far : &attack->peaks);
     }
-    return selection->sums->ops->find_peaks(selection->sums, queries, cpa->attack_count, error);
+    if (!pool_run(cpa->base.pool, cpa->attack_count, make_terms, cpa, error) ||
+        !selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count, error))
+        return false;
+    for (size_t i = 0; cpa->convergence.every != REPORT_NEVER && i < cpa->attack_count; i++)
+        convergence_record(&cpa->convergence, selection->traces, i, cpa->queries[i].peaks->score);
+    return true;
+}
+
+static uint64_t next_cpa_report(const struct analysis *analysis, uint64_t traces)
+{
+    return next_report_point(((const struct cpa *)analysis)->convergence.every, traces);
+}
+
+static bool report_cpa(struct analysis *analysis, struct error *error)
+{
+    struct cpa *cpa = (struct cpa *)analysis;
+    if (!find_peaks(cpa, true, error))
+        return false;
+    uint8_t parts[MAX_KEY_PARTS];
+    uint8_t key[MAX_KEY_BYTES];
+    struct text_pairs pairs;
+    analysis->satisfied = false;
+    if (!analysis->may_stop || !cpa_winners(cpa, true, parts) ||
+        (cpa_outer(cpa) && !cpa_winners(cpa_outer(cpa), false, parts)))
+        return true;
+    if (!read_text_pairs(analysis, &cpa->target, &pairs, error))
+        return false;
+    analysis->satisfied = parts_fit_pairs(cpa->target.route, parts, &pairs, key);
+    return true;
 }
 
 static bool trace_leaders(struct cpa *cpa, struct panel_leaders *leaders, struct error *error)
 {
     struct sums *sums = cpa->base.selection->sums;
-    struct class_query queries[AES_BLOCK] = {0};
     size_t count = 0;
     for (size_t i = 0; i < cpa->attack_count; i++) {
         struct byte_attack *attack = &cpa->attacks[i];
-        int leader = best_guess(&attack->peaks, NO_GUESS);
+        int leader = best_guess(attack->peaks.score);
         /* With no leader yet, the curve is all zeros for any guess. */
         bool matters =
             leader != NO_GUESS && !range_is_empty(range_overlap(attack->window, sums->panel));
         leaders->guesses[i] = (int16_t)(matters ? leader : NO_GUESS);
         if (!matters)
             continue;
-        for (int v = 0; v < CLASSES; v++)
-            attack->predictions[v] = cpa->model->predict((uint8_t)(v ^ leader));
-        queries[count] = query_of(attack);
-        queries[count].guess = (size_t)leader;
-        queries[count].predictions = attack->predictions;
-        queries[count++].curve = sample_arrays_row(&cpa->base.arrays, i);
+        struct class_query *query = &cpa->queries[count++];
+        *query = query_of(attack, NULL);
+        query->guess = (size_t)leader;
+        query->predictions = attack->predictions;
+        query->curve = sample_arrays_row(&cpa->base.arrays, i);
+        predictor_of_guess(&attack->predictor, query->guess, attack->predictions);
     }
-    if (!sums->ops->trace_guesses(sums, queries, count, error))
+    if (!sums->ops->trace_guesses(sums, cpa->queries, count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < range_length(sums->panel); j++)
-            queries[i].curve[j] = reported_r(cpa, queries[i].curve[j]);
+            cpa->queries[i].curve[j] = reported_r(cpa, cpa->queries[i].curve[j]);
     }
     return true;
 }
@@ -141,7 +163,7 @@ static bool finish_cpa_panel(struct analysis *analysis, size_t panel, struct ran
         cpa->panel_count = panel + 1;
     }
     struct panel_leaders *leaders = &cpa->leaders[panel];
-    if (!leaders->finished && !find_peaks(cpa, error))
+    if (!leaders->finished && !find_peaks(cpa, false, error))
         return false;
     leaders->finished = true;
     return trace_leaders(cpa, leaders, error);
@@ -155,26 +177,29 @@ static bool has_stale_curve(const struct analysis *analysis, size_t panel)
         return false;
     for (size_t i = 0; i < cpa->attack_count; i++) {
         int traced = cpa->leaders[panel].guesses[i];
-        if (traced != NO_GUESS && traced != best_guess(&cpa->attacks[i].peaks, NO_GUESS))
+        if (traced != NO_GUESS && traced != best_guess(cpa->attacks[i].peaks.score))
             return true;
     }
     return false;
 }
 
-static void close_cpa(struct analysis *analysis)
+static bool can_go_a_round_in(const struct analysis *analysis)
 {
-    struct cpa *cpa = (struct cpa *)analysis;
-    known_key_close(&cpa->known);
-    free(cpa->leaders);
+    uint8_t parts[MAX_KEY_PARTS];
+    return cpa_winners((const struct cpa *)analysis, false, parts);
 }
 
 const struct analysis_ops cpa_analysis = {
     .kind = "cpa",
     .size = sizeof(struct cpa),
-    .open = open_cpa,
-    .observe = observe_key,
+    .open = cpa_open,
+    .begin_panel = begin_cpa_panel,
+    .observe = observe_fields,
+    .next_report = next_cpa_report,
+    .report = report_cpa,
     .finish_panel = finish_cpa_panel,
     .wants_again = has_stale_curve,
+    .wants_follow_up = can_go_a_round_in,
     .conclude = cpa_conclude,
-    .close = close_cpa,
+    .close = cpa_close,
 };

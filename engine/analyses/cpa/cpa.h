@@ -1,35 +1,50 @@
-/* Correlation power analysis: the state that the attack and its report share. */
+/* Correlation power analysis: the state that its files share.
+ *
+ * One struct cpa attacks one round. For AES-192 and -256, a second follows up on the first, with
+ * texts that the first one's best guesses have carried a round further in. */
 #pragma once
 
 #include <math.h>
 
+#include "analyses/cpa/convergence.h"
 #include "analyses/cpa/known_key.h"
-#include "analyses/cpa/model.h"
-#include "analyses/cpa/ranking.h"
+#include "analyses/cpa/terms.h"
 
 struct byte_attack {
-    size_t byte, table;
+    size_t byte;  /* of the round's text */
+    size_t part;  /* of the key */
+    size_t table; /* the selection's, and the first of the predictor's */
     struct range window;
+    struct predictor predictor;
+    size_t partner; /* for a register distance, as is `pairs` */
+    struct pair_counts *pairs;
+    struct table_terms tables[MAX_MODEL_TABLES];
     struct model_terms terms;
-    struct peaks peaks;
-    double predictions[CLASSES]; /* of the guess whose curve is wanted */
+    struct peaks peaks, peaks_so_far;
+    double predictions[MAX_MODEL_TABLES * CLASSES]; /* of the guess whose curve is wanted */
 };
 
 /* Whose curve a panel's part of best_r is, for each attack. */
 struct panel_leaders {
     bool finished;
-    int16_t guesses[AES_BLOCK];
+    int16_t guesses[MAX_ATTACKED_BYTES];
 };
 
 struct cpa {
     struct analysis base;
-    const struct model *model;
-    double sign; /* turns the searched r into the r of the input's own units */
-    struct byte_attack attacks[AES_BLOCK];
+    struct target target;
+    struct field derived;
+    const struct field *classes; /* the text, or what is derived from it */
+    double sign;                 /* turns the searched r into the r of the input's own units */
+    struct byte_attack *attacks;
     size_t attack_count;
+    struct class_query *queries; /* room for one each */
     struct known_key known;
+    struct convergence convergence;
     struct panel_leaders *leaders;
     size_t panel_count;
+    struct read_scratch scratch;
+    struct buffer texts;
 };
 
 /* Rounding can carry a perfect correlation just past 1. Adding 0 clears a negative zero. */
@@ -38,5 +53,22 @@ static inline double reported_r(const struct cpa *cpa, double searched)
     return fmax(-1, fmin(1, searched * cpa->sign)) + 0.0;
 }
 
+static inline const struct cpa *cpa_outer(const struct cpa *cpa)
+{
+    return (const struct cpa *)cpa->base.followed;
+}
+
+static inline const struct cpa *cpa_inner(const struct cpa *cpa)
+{
+    return (const struct cpa *)cpa->base.follower;
+}
+
+/* Writes the untied best guesses to their places in `parts`; false if some byte has none. */
+bool cpa_winners(const struct cpa *cpa, bool so_far, uint8_t *parts);
+/* The most traces that share one value of the attack's text byte. */
+uint64_t cpa_largest_class(const struct cpa *cpa, const struct byte_attack *attack);
+
+bool cpa_open(struct analysis *analysis, struct error *error);
+void cpa_close(struct analysis *analysis);
 bool cpa_conclude(struct analysis *analysis, json_t *result, struct npz_writer *npz,
                   struct error *error);

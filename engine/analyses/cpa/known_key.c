@@ -5,94 +5,126 @@
 
 #include "traces/field.h"
 
-bool known_key_open(struct known_key *known, const struct analysis *analysis, struct error *error)
+static bool warn_of_text_width(const struct analysis *analysis, const struct target *target,
+                               struct error *error)
 {
+    const struct field *plaintext = trace_set_field(analysis->input->set, "plaintext");
+    const struct field *ciphertext = trace_set_field(analysis->input->set, "ciphertext");
+    return !target->has_cipher || !plaintext || !ciphertext || has_text_pairs(analysis, target) ||
+           warnings_add(analysis->warnings, error,
+                        "%s: plaintext and ciphertext are %" PRIu64 " and %" PRIu64
+                        " bytes wide, not one block of %s, so no key can be checked on them",
+                        analysis->config->name, plaintext->values->columns,
+                        ciphertext->values->columns, target_cipher_name(target));
+}
+
+bool known_key_open(struct known_key *known, const struct analysis *analysis,
+                    const struct target *target, struct error *error)
+{
+    if (!warn_of_text_width(analysis, target, error))
+        return false;
     const struct field *field = trace_set_field(analysis->input->set, "key");
-    if (!field || field->values->columns == AES_BLOCK) {
+    const size_t width =
+        target->has_cipher ? cipher_key_bytes(target->route.cipher) : target->width;
+    const char *taker = target->has_cipher ? target_cipher_name(target) : target->text->name;
+    if (!field || field->values->columns == width) {
         known->field = field;
         return true;
     }
     if (field->named_by_job)
         return fail_setting(error, "input.key",
-                            "the key has %" PRIu64 " bytes, but aes128 takes %d; correct it or "
-                            "leave it out",
-                            field->values->columns, AES_BLOCK);
+                            "the key has %" PRIu64 " bytes, but %s takes %zu; correct it or "
+                            "%s.cipher, or leave it out",
+                            field->values->columns, taker, width, analysis->config->name);
     return warnings_add(analysis->warnings, error,
-                        "%s: the stored key has %" PRIu64 " bytes, not aes128's %d, so it is not "
-                        "ranked",
-                        analysis->config->name, field->values->columns, AES_BLOCK);
+                        "%s: the stored key has %" PRIu64 " bytes, but %s takes %zu, so it is not "
+                        "ranked; is `cipher` right?",
+                        analysis->config->name, field->values->columns, taker, width);
 }
 
 bool known_key_observe(struct known_key *known, struct range rows, const struct row_list *selected,
                        struct error *error)
 {
-    uint8_t keys[TILE_MAX_ROWS][AES_BLOCK];
-    if (!known->field || known->varies)
+    if (!known->field || known->varies || rows.end <= known->observed_to)
         return true;
-    if (!field_read_bytes(known->field, rows, (uint8_t *)keys, &known->scratch, error))
+    const size_t width = known->field->values->columns;
+    if (!buffer_reserve(&known->keys, range_length(rows) * width, error) ||
+        !field_read_bytes(known->field, rows, known->keys.data, &known->scratch, error))
         return false;
+    const uint8_t *keys = known->keys.data;
     if (!known->seen) {
-        memcpy(known->key, keys[selected->rows[0]], AES_BLOCK);
+        memcpy(known->key, keys + selected->rows[0] * width, width);
         known->first_trace = rows.begin + selected->rows[0];
         known->seen = true;
     }
     for (size_t i = 0; i < selected->count && !known->varies; i++) {
-        known->varies = memcmp(keys[selected->rows[i]], known->key, AES_BLOCK) != 0;
+        known->varies = memcmp(keys + selected->rows[i] * width, known->key, width) != 0;
         known->other_trace = rows.begin + selected->rows[i];
     }
+    known->observed_to = rows.end;
     return true;
 }
 
 void known_key_close(struct known_key *known)
 {
     read_scratch_free(&known->scratch);
+    buffer_free(&known->keys);
 }
 
-static bool is_block_field(const struct field *field)
+int known_key_part(const struct known_key *known, const struct target *target, size_t part)
 {
-    return field && field->values->columns == AES_BLOCK;
+    if (!target->has_cipher)
+        return known->key[part];
+    uint8_t parts[MAX_KEY_PARTS];
+    parts_of_key(target->route, known->key, parts);
+    return parts[part];
 }
 
-bool check_key_on_texts(const struct analysis *analysis, const struct aes128 *aes,
-                        enum key_check *check, struct error *error)
+static const struct field *block_field(const struct analysis *analysis, const struct target *target,
+                                       const char *name)
 {
-    static const uint8_t blank[AES_BLOCK];
-    const struct selection *selection = analysis->selection;
-    const struct field *plaintexts = trace_set_field(analysis->input->set, "plaintext");
-    const struct field *ciphertexts = trace_set_field(analysis->input->set, "ciphertext");
-    *check = KEY_UNCHECKED;
-    if (!is_block_field(plaintexts) || !is_block_field(ciphertexts))
+    const struct field *field = trace_set_field(analysis->input->set, name);
+    bool fits = field && target->has_cipher &&
+                field->values->columns == cipher_block_bytes(target->route.cipher);
+    return fits ? field : NULL;
+}
+
+bool has_text_pairs(const struct analysis *analysis, const struct target *target)
+{
+    return block_field(analysis, target, "plaintext") &&
+           block_field(analysis, target, "ciphertext");
+}
+
+static bool is_blank(const uint8_t block[MAX_BLOCK_BYTES])
+{
+    static const uint8_t blank[MAX_BLOCK_BYTES];
+    return memcmp(block, blank, sizeof blank) == 0;
+}
+
+/* Capture scripts leave zeros for a text that they never read, which would disprove any key. A
+ * zero plaintext is a common choice too, so it counts as blank only if all of them are. */
+bool read_text_pairs(const struct analysis *analysis, const struct target *target,
+                     struct text_pairs *pairs, struct error *error)
+{
+    *pairs = (struct text_pairs){0};
+    if (!has_text_pairs(analysis, target))
         return true;
-
+    const struct selection *selection = analysis->selection;
+    const struct field *plaintexts = block_field(analysis, target, "plaintext");
+    const struct field *ciphertexts = block_field(analysis, target, "ciphertext");
     struct read_scratch scratch = {0};
     bool ok = true;
     bool any_plaintext = false;
-    bool any_ciphertext = false;
-    for (size_t i = 0; i < min_u64(selection->traces, NOTED_TRACES) && *check != KEY_VERIFIED;
-         i++) {
+    for (size_t i = 0; ok && i < min_u64(selection->traces, MAX_TEXT_PAIRS); i++) {
         struct range row = {selection->first_traces[i], selection->first_traces[i] + 1};
-        uint8_t plaintext[AES_BLOCK];
-        uint8_t stored[AES_BLOCK];
-        uint8_t computed[AES_BLOCK];
-        ok = field_read_bytes(plaintexts, row, plaintext, &scratch, error) &&
-             field_read_bytes(ciphertexts, row, stored, &scratch, error);
-        if (!ok)
-            break;
-        aes128_encrypt(aes, plaintext, computed);
-        if (memcmp(computed, stored, AES_BLOCK) == 0)
-            *check = KEY_VERIFIED;
-        any_plaintext |= memcmp(plaintext, blank, AES_BLOCK) != 0;
-        any_ciphertext |= memcmp(stored, blank, AES_BLOCK) != 0;
+        const size_t next = pairs->count;
+        ok = field_read_bytes(plaintexts, row, pairs->plaintexts[next], &scratch, error) &&
+             field_read_bytes(ciphertexts, row, pairs->ciphertexts[next], &scratch, error);
+        any_plaintext |= !is_blank(pairs->plaintexts[next]);
+        pairs->count += !is_blank(pairs->ciphertexts[next]);
     }
     read_scratch_free(&scratch);
-    if (!ok || *check == KEY_VERIFIED)
-        return ok;
-    if (any_plaintext && any_ciphertext) {
-        *check = KEY_WRONG;
-        return true;
-    }
-    /* Capture scripts leave zeros for a text that they never read, which disproves nothing. */
-    return warnings_add(analysis->warnings, error,
-                        "%s: the stored %ss are all zero, so the key cannot be checked",
-                        analysis->config->name, any_plaintext ? "ciphertext" : "plaintext");
+    if (!any_plaintext)
+        pairs->count = 0;
+    return ok;
 }

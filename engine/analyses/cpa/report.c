@@ -1,14 +1,16 @@
-/* CPA's results: each byte's guesses, the key that they make, and what casts doubt on it. */
-#include <inttypes.h>
+/* CPA's results, as JSON and as arrays. */
+#include <stdio.h>
 
-#include "analyses/cpa/cpa.h"
+#include "analyses/cpa/verdict.h"
 #include "base/text.h"
 
-static json_t *json_block(const uint8_t block[AES_BLOCK])
+#define TOP_GUESSES 5
+
+static json_t *json_hex(bool present, const uint8_t *bytes, size_t count)
 {
-    char hex[2 * AES_BLOCK + 1];
-    hex_encode(block, AES_BLOCK, hex);
-    return json_string(hex);
+    char hex[2 * MAX_FIELD_WIDTH + 1];
+    hex_encode(bytes, present ? count : 0, hex);
+    return present ? json_string(hex) : json_null();
 }
 
 static json_t *json_guess(int guess)
@@ -16,175 +18,228 @@ static json_t *json_guess(int guess)
     return guess == NO_GUESS ? json_null() : json_integer(guess);
 }
 
+static json_t *json_count(uint64_t count)
+{
+    return count ? json_integer((json_int_t)count) : json_null();
+}
+
 static json_t *json_peak_r(const struct cpa *cpa, const struct peaks *peaks, int guess)
 {
     return guess == NO_GUESS ? json_null() : json_real(reported_r(cpa, peaks->r[guess]));
 }
 
-/* The best guess, unless it is tied. */
-static int winner_of(const struct peaks *peaks)
+static json_t *json_peak_sample(const struct peaks *peaks, int guess)
 {
-    int best = best_guess(peaks, NO_GUESS);
-    return best != NO_GUESS && rank_of(peaks, best) == 0 ? best : NO_GUESS;
+    return guess == NO_GUESS ? json_null() : json_integer((json_int_t)peaks->sample[guess]);
 }
 
-static json_t *describe_byte(const struct cpa *cpa, const struct byte_attack *attack, int known)
+static int known_guess(const struct cpa *cpa, const struct byte_attack *attack)
 {
+    return known_key_holds(&cpa->known) ? known_key_part(&cpa->known, &cpa->target, attack->part)
+                                        : NO_GUESS;
+}
+
+/* Of the right guess where anything says which that is, and otherwise of the best. */
+static uint64_t first_from(const struct cpa *cpa, size_t index, const struct solution *solution)
+{
+    const struct byte_attack *attack = &cpa->attacks[index];
+    int guess =
+        solution->check == KEY_VERIFIED ? solution->parts[attack->part] : known_guess(cpa, attack);
+    return convergence_first_from(&cpa->convergence, index,
+                                  guess == NO_GUESS ? winner_of(attack->peaks.score) : guess);
+}
+
+static json_t *describe_top(const struct cpa *cpa, const struct peaks *peaks, const int *top)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < TOP_GUESSES && top[i] != NO_GUESS; i++)
+        json_array_append_new(list, json_pack("{si so so sf}", "guess", top[i], "r",
+                                              json_peak_r(cpa, peaks, top[i]), "sample",
+                                              json_peak_sample(peaks, top[i]), "lead",
+                                              lead_of(peaks->score, top[i], top[i + 1])));
+    return list;
+}
+
+static json_t *describe_byte(const struct cpa *cpa, size_t index, const struct solution *solution)
+{
+    const struct byte_attack *attack = &cpa->attacks[index];
     const struct peaks *peaks = &attack->peaks;
-    const int best = best_guess(peaks, NO_GUESS);
-    const int winner = winner_of(peaks);
-    const int runner_up = best_guess(peaks, best);
+    const struct prominence prominence = prominence_of(cpa, attack);
+    const int winner = winner_of(peaks->score);
+    const int known = known_guess(cpa, attack);
+    int top[TOP_GUESSES + 1];
+    top_guesses(peaks->score, top, COUNT_OF(top));
     json_t *tied = json_array();
-    for (int guess = 0; best != winner && guess < CLASSES; guess++) {
-        if (is_rival(peaks, guess, best))
+    for (int guess = 0; top[0] != winner && guess < CLASSES; guess++) {
+        if (is_rival(peaks->score, guess, top[0]))
             json_array_append_new(tied, json_integer(guess));
     }
-    return json_pack("{sI so so so so so so so so}", "byte", (json_int_t)attack->byte, "guess",
-                     json_guess(winner), "r", json_peak_r(cpa, peaks, best), "sample",
-                     best == NO_GUESS ? json_null() : json_integer((json_int_t)peaks->sample[best]),
-                     "runner_up", json_guess(runner_up), "runner_up_r",
-                     json_peak_r(cpa, peaks, runner_up), "tied", tied, "known_guess",
-                     json_guess(known), "known_rank",
-                     known == NO_GUESS ? json_null() : json_integer(rank_of(peaks, known)));
+    /* clang-format off */
+    return json_pack("{sI so so so sf sf sf sb so so so so so so so}",
+        "byte", (json_int_t)attack->byte,
+        "guess", json_guess(winner),
+        "r", json_peak_r(cpa, peaks, top[0]),
+        "sample", json_peak_sample(peaks, top[0]),
+        "lead", lead_of(peaks->score, top[0], top[1]),
+        "sigma", prominence.sigma,
+        "noise_sigma", prominence.noise_sigma,
+        "stands_out", prominence.stands_out,
+        "runner_up", json_guess(top[1]),
+        "runner_up_r", json_peak_r(cpa, peaks, top[1]),
+        "tied", tied,
+        "known_guess", json_guess(known),
+        "known_rank", known == NO_GUESS
+            ? json_null() : json_integer(rank_of(peaks->score, cpa->target.guess_count, known)),
+        "first_from", json_count(first_from(cpa, index, solution)),
+        "top", describe_top(cpa, peaks, top));
+    /* clang-format on */
 }
 
-static uint64_t largest_class(const struct cpa *cpa, const struct byte_attack *attack)
+static json_t *describe_bytes(const struct cpa *cpa, const struct solution *solution)
 {
-    const uint64_t *counts = cpa->base.selection->tables[attack->table].counts;
-    uint64_t largest = 0;
-    for (size_t v = 0; v < CLASSES; v++)
-        largest = max_u64(largest, counts[v]);
-    return largest;
+    json_t *bytes = json_array();
+    for (size_t i = 0; i < cpa->attack_count; i++)
+        json_array_append_new(bytes, describe_byte(cpa, i, solution));
+    return bytes;
 }
 
-static json_t *explain_undecided(const struct cpa *cpa, const struct byte_attack *attack)
+/* AES's round keys count from 0, and DES's from 1. */
+static json_t *json_round(const struct cpa *cpa)
 {
-    const struct peaks *peaks = &attack->peaks;
-    const int best = best_guess(peaks, NO_GUESS);
-    if (largest_class(cpa, attack) == cpa->base.selection->traces)
-        return json_sprintf("%s byte %zu is the same in every trace; CPA needs texts that vary",
-                            cpa->model->field, attack->byte);
-    if (best == NO_GUESS)
-        return json_sprintf("no sample in the window of byte %zu varies from trace to trace",
-                            attack->byte);
-    const int rivals = rank_of(peaks, best);
-    if (rivals == 1 && peaks->r[best] * peaks->r[best_guess(peaks, best)] < 0)
-        return json_sprintf("two guesses for byte %zu tie with opposite signs; set %s.polarity "
-                            "to positive or negative",
-                            attack->byte, cpa->base.config->name);
-    return json_sprintf("%d guesses for byte %zu tie; more traces with varied texts would tell "
-                        "them apart",
-                        rivals + 1, attack->byte);
+    const struct target *target = &cpa->target;
+    const unsigned inwards = cpa_outer(cpa) != NULL;
+    if (!target->has_cipher)
+        return json_null();
+    return json_integer(target->route.from_end ? cipher_rounds(target->route.cipher) - inwards
+                                               : target_is_des(target) + inwards);
 }
 
-/* Null if the best guesses make a whole round key; otherwise why they do not. */
-static json_t *collect_round_key(const struct cpa *cpa, uint8_t round_key[AES_BLOCK])
+static json_t *describe_second_round(const struct cpa *inner, const struct solution *solution)
 {
-    for (size_t i = 0; i < cpa->attack_count; i++) {
-        int winner = winner_of(&cpa->attacks[i].peaks);
-        if (winner == NO_GUESS)
-            return explain_undecided(cpa, &cpa->attacks[i]);
-        round_key[cpa->attacks[i].byte] = (uint8_t)winner;
+    if (!inner)
+        return json_null();
+    return json_pack(
+        "{so sI so so}", "round", json_round(inner), "traces_used",
+        (json_int_t)inner->base.selection->traces, "guesses",
+        json_hex(solution->has_all_parts, solution->parts + OUTER_AES_PARTS, inner->attack_count),
+        "bytes", describe_bytes(inner, solution));
+}
+
+static json_t *describe_convergence(const struct cpa *cpa, const struct solution *solution)
+{
+    if (cpa->convergence.every == REPORT_NEVER)
+        return json_null();
+    uint64_t latest = 0;
+    bool all_first = true;
+    bool stopped = false;
+    for (const struct cpa *round = cpa; round; round = cpa_inner(round)) {
+        stopped |= round->base.stopped_early;
+        for (size_t i = 0; i < round->attack_count; i++) {
+            uint64_t traces = first_from(round, i, solution);
+            latest = max_u64(latest, traces);
+            all_first &= traces > 0;
+        }
     }
-    if (cpa->attack_count < AES_BLOCK)
-        return json_sprintf("only %zu of the %d bytes were attacked", cpa->attack_count, AES_BLOCK);
-    return json_null();
+    const char *basis = solution->check == KEY_VERIFIED ? "verified"
+                        : known_key_holds(&cpa->known)  ? "known"
+                                                        : "best";
+    return json_pack("{sI so ss sb}", "reports", (json_int_t)cpa->convergence.count, "first_from",
+                     json_count(all_first ? latest : 0), "of_key", basis, "stopped_early", stopped);
 }
 
-static bool describe_key(const struct cpa *cpa, json_t *result, struct error *error)
+static json_t *describe_attack(const struct cpa *cpa, const struct solution *solution)
 {
-    uint8_t round_key[AES_BLOCK] = {0};
-    json_t *reason = collect_round_key(cpa, round_key);
-    const bool found = json_is_null(reason);
-    struct aes128 aes;
-    (cpa->model->round == 0 ? aes128_expand : aes128_expand_from_last)(&aes, round_key);
-    enum key_check check = KEY_UNCHECKED;
-    bool ok = !found || check_key_on_texts(&cpa->base, &aes, &check, error);
-    json_object_set_new(result, "round", json_integer(cpa->model->round));
-    json_object_set_new(result, "round_key", found ? json_block(round_key) : json_null());
-    json_object_set_new(result, "key", found ? json_block(aes.round_keys[0]) : json_null());
-    json_object_set_new(result, "verified",
-                        check == KEY_UNCHECKED ? json_null() : json_boolean(check == KEY_VERIFIED));
-    json_object_set_new(result, "reason", reason);
+    const struct cpa_config *config = &cpa->base.config->cpa;
+    const struct target *target = &cpa->target;
+    const enum verdict verdict = judge(cpa, solution);
+    const bool known = known_key_holds(&cpa->known);
+    const bool checked = solution->check != KEY_UNCHECKED;
+    const bool expects = config->expect != EXPECT_NOTHING;
+    /* clang-format off */
+    return json_pack("{ss ss ss ss so so so so so sI so so ss? so so so so so}",
+        "model", cpa_model_names[config->model],
+        "cipher", target_cipher_name(target),
+        "polarity", polarity_names[config->polarity],
+        "verdict", verdict_names[verdict],
+        "round", json_round(cpa),
+        "round_key", json_hex(solution->has_round_key, solution->parts, target->width),
+        "key", json_hex(solution->has_key, solution->key, cipher_key_bytes(target->route.cipher)),
+        "verified", checked ? json_boolean(solution->check == KEY_VERIFIED) : json_null(),
+        "reason", explain_missing_key(cpa, solution),
+        "enumerated", (json_int_t)solution->enumerated,
+        "known_key", json_hex(known, cpa->known.key, known ? cpa->known.field->values->columns : 0),
+        "rank_bits", solution->has_rank
+            ? json_pack("[ff]", solution->rank_bits[0], solution->rank_bits[1]) : json_null(),
+        "expect", expects ? key_expectation_names[config->expect - EXPECT_KEY] : NULL,
+        "expect_met", expects ? json_boolean(meets_expectation(cpa, solution, verdict)) : json_null(),
+        "min_rank_bits", config->expect == EXPECT_NO_KEY && known
+            ? json_real(least_rank_bits(cpa)) : json_null(),
+        "convergence", describe_convergence(cpa, solution),
+        "bytes", describe_bytes(cpa, solution),
+        "second_round", describe_second_round(cpa_inner(cpa), solution));
+    /* clang-format on */
+}
+
+struct array_name {
+    char text[64];
+};
+
+static struct array_name name_of(const struct cpa *cpa, const char *array)
+{
+    struct array_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", cpa_outer(cpa) ? "second_round_" : "", array);
+    return name;
+}
+
+static bool write_peaks(const struct cpa *cpa, bool as_samples, struct npz_writer *npz,
+                        struct error *error)
+{
+    const uint64_t shape[] = {cpa->attack_count, cpa->target.guess_count};
+    bool ok = npz_begin_array(npz, name_of(cpa, as_samples ? "peak_sample" : "peak_r").text,
+                              as_samples ? VALUE_I64 : VALUE_F64, 2, shape, error);
+    for (size_t i = 0; ok && i < cpa->attack_count; i++) {
+        const struct peaks *peaks = &cpa->attacks[i].peaks;
+        double r[CLASSES];
+        int64_t samples[CLASSES];
+        for (size_t guess = 0; guess < CLASSES; guess++) {
+            r[guess] = reported_r(cpa, peaks->r[guess]);
+            samples[guess] = isfinite(peaks->score[guess]) ? (int64_t)peaks->sample[guess] : -1;
+        }
+        ok = npz_write(npz, as_samples ? (void *)samples : (void *)r, shape[1], error);
+    }
     return ok;
 }
 
-static void describe_bytes(const struct cpa *cpa, json_t *result)
+static bool write_round(const struct cpa *cpa, struct npz_writer *npz, struct error *error)
 {
-    const bool known = cpa->known.seen && !cpa->known.varies;
-    struct aes128 aes;
-    aes128_expand(&aes, cpa->known.key);
-    json_t *bytes = json_array();
-    for (size_t i = 0; i < cpa->attack_count; i++) {
-        const struct byte_attack *attack = &cpa->attacks[i];
-        int truth = known ? aes.round_keys[cpa->model->round][attack->byte] : NO_GUESS;
-        json_array_append_new(bytes, describe_byte(cpa, attack, truth));
-    }
-    json_object_set_new(result, "known_key", known ? json_block(cpa->known.key) : json_null());
-    json_object_set_new(result, "bytes", bytes);
-}
-
-/* Random bytes put a fifth of the traces, and more than eight, in one class next to never. */
-static bool warn_of_dominant_text(const struct cpa *cpa, struct error *error)
-{
-    const uint64_t traces = cpa->base.selection->traces;
-    uint64_t repeats = traces;
-    for (size_t i = 0; i < cpa->attack_count; i++)
-        repeats = min_u64(repeats, largest_class(cpa, &cpa->attacks[i]));
-    if (repeats <= max_u64(traces / 5, 8) || repeats == traces)
-        return true;
-    return warnings_add(cpa->base.warnings, error,
-                        "%s: one %s dominates, in about %.0f%% of the traces, as in a "
-                        "fixed-against-random capture; keep the random ones with "
-                        "`where = group == 1`",
-                        cpa->base.config->name, cpa->model->field,
-                        100.0 * (double)repeats / (double)traces);
-}
-
-static bool warn_of_mixed_keys(const struct cpa *cpa, struct error *error)
-{
-    return !cpa->known.varies ||
-           warnings_add(cpa->base.warnings, error,
-                        "%s: the traces hold different keys (traces %" PRIu64 " and %" PRIu64
-                        " differ), but CPA looks for one; select its traces with `where` or "
-                        "input.traces",
-                        cpa->base.config->name, cpa->known.first_trace, cpa->known.other_trace);
-}
-
-static bool write_peaks(const struct cpa *cpa, struct npz_writer *npz, struct error *error)
-{
-    double r[AES_BLOCK][CLASSES];
-    int64_t samples[AES_BLOCK][CLASSES];
-    int64_t bytes[AES_BLOCK];
-    for (size_t i = 0; i < cpa->attack_count; i++) {
-        const struct peaks *peaks = &cpa->attacks[i].peaks;
+    const uint64_t count = cpa->attack_count;
+    int64_t bytes[MAX_ATTACKED_BYTES] = {0};
+    int known[MAX_ATTACKED_BYTES] = {0};
+    for (size_t i = 0; i < count; i++) {
         bytes[i] = (int64_t)cpa->attacks[i].byte;
-        for (size_t guess = 0; guess < CLASSES; guess++) {
-            r[i][guess] = reported_r(cpa, peaks->r[guess]);
-            samples[i][guess] = isfinite(peaks->score[guess]) ? (int64_t)peaks->sample[guess] : -1;
-        }
+        known[i] = known_guess(cpa, &cpa->attacks[i]);
     }
-    const uint64_t shape[] = {cpa->attack_count, CLASSES};
-    return npz_begin_array(npz, "peak_r", VALUE_F64, 2, shape, error) &&
-           npz_write(npz, r, shape[0] * CLASSES, error) &&
-           npz_begin_array(npz, "peak_sample", VALUE_I64, 2, shape, error) &&
-           npz_write(npz, samples, shape[0] * CLASSES, error) &&
-           npz_begin_array(npz, "byte", VALUE_I64, 1, shape, error) &&
-           npz_write(npz, bytes, shape[0], error);
+    const struct sample_arrays *curves = &cpa->base.arrays;
+    return write_peaks(cpa, false, npz, error) && write_peaks(cpa, true, npz, error) &&
+           npz_begin_array(npz, name_of(cpa, "byte").text, VALUE_I64, 1, &count, error) &&
+           npz_write(npz, bytes, count, error) &&
+           sample_arrays_write_matrix(curves, name_of(cpa, "best_r").text, npz, error) &&
+           sample_arrays_write_axis(curves, name_of(cpa, "sample").text, npz, error) &&
+           (cpa->convergence.every == REPORT_NEVER ||
+            convergence_write(&cpa->convergence, known_key_holds(&cpa->known) ? known : NULL,
+                              cpa->target.guess_count, name_of(cpa, "").text, npz, error));
 }
 
 bool cpa_conclude(struct analysis *analysis, json_t *result, struct npz_writer *npz,
                   struct error *error)
 {
     const struct cpa *cpa = (const struct cpa *)analysis;
-    const struct cpa_config *config = &analysis->config->cpa;
-    json_object_set_new(result, "model", json_string(cpa_model_names[config->model]));
-    json_object_set_new(result, "cipher", json_string(cipher_names[config->cipher]));
-    json_object_set_new(result, "polarity", json_string(polarity_names[config->polarity]));
-    if (!describe_key(cpa, result, error))
+    struct solution solution;
+    if (!solve(&solution, cpa, error) || !warn_of_unfit_traces(cpa, error))
         return false;
-    describe_bytes(cpa, result);
-    return warn_of_dominant_text(cpa, error) && warn_of_mixed_keys(cpa, error) &&
-           write_peaks(cpa, npz, error) &&
-           sample_arrays_write_matrix(&analysis->arrays, "best_r", npz, error);
+    json_t *description = describe_attack(cpa, &solution);
+    bool ok = json_object_update(result, description) == 0 || fail_run(error, "out of memory");
+    json_decref(description);
+    return ok && write_round(cpa, npz, error) &&
+           (!cpa_inner(cpa) || write_round(cpa_inner(cpa), npz, error));
 }

@@ -51,19 +51,28 @@ static uint64_t sample_at(const struct share *share, size_t slot)
            panel_strip(share, slot / lanes) * lanes + slot % lanes;
 }
 
-static bool send_query(const struct search *search, const double *weights, struct error *error)
+/* With no `predictions`, for a search through all the guesses. */
+static bool send_query(const struct search *search, const double *predictions, struct error *error)
 {
+    const struct share *share = search->share;
     const struct model_terms *model = search->query->model;
-    double rows[QUERY_ROW_COUNT][CLASSES];
-    memcpy(rows[QUERY_COUNTS], model->counts, sizeof *rows);
-    memcpy(rows[QUERY_WEIGHTS], weights, sizeof *rows);
+    double rows[TABLES_QUERY_ROWS][CLASSES];
     memcpy(rows[QUERY_SUM], model->sum, sizeof *rows);
     memcpy(rows[QUERY_SCALE], model->scale, sizeof *rows);
-    return device_write(search->share->device, search->share->query, 0, sizeof rows, rows, error);
+    for (size_t i = 0; i < model->table_count; i++) {
+        memcpy(rows[QUERY_COUNTS + i * QUERY_TABLE_ROWS], model->tables[i].counts, sizeof *rows);
+        memcpy(rows[QUERY_WEIGHTS + i * QUERY_TABLE_ROWS],
+               predictions ? predictions + i * CLASSES : model->tables[i].spectrum, sizeof *rows);
+    }
+    const size_t size = (QUERY_COUNTS + model->table_count * QUERY_TABLE_ROWS) * sizeof *rows;
+    return device_write(share->device, share->query, 0, size, rows, error) &&
+           (predictions || !model->matrix ||
+            device_write(share->device, share->query, size, CLASSES * sizeof *rows, model->matrix,
+                         error));
 }
 
-/* Starts a launch with the parameters that finish.cl calls RUN, and returns how many strips from
- * `first` on it can take: those whose table lies in the same bank. */
+/* Starts a launch with the parameters that finish.cl calls RUN but the last, and returns how many
+ * strips from `first` on it can take: those whose table lies in the same bank. */
 static size_t begin_run(const struct search *search, size_t first, struct launch *launch)
 {
     const struct share *share = search->share;
@@ -86,14 +95,16 @@ static void add_argument(struct launch *launch, cl_mem buffer, uint64_t number)
 static bool launch_peaks(struct search *search, struct error *error)
 {
     const struct share *share = search->share;
-    const bool either_sign = search->query->model->either_sign;
-    bool ok = send_query(search, search->query->model->spectrum, error);
+    const struct model_terms *model = search->query->model;
+    const bool either_sign = model->either_sign;
+    bool ok = send_query(search, NULL, error);
     for (size_t first = search->strips.begin, count; ok && first < search->strips.end;
          first += count) {
         struct launch find;
         count = begin_run(search, first, &find);
         find.kernel = KERNEL_STRIP_PEAKS;
         find.items = count * (size_t)FINISH_GROUP;
+        add_argument(&find, NULL, model->matrix ? 0 : model->table_count);
         add_argument(&find, NULL, slots_before(share, search->samples.begin));
         add_argument(&find, NULL, slots_before(share, search->samples.end));
         add_argument(&find, NULL, either_sign);
@@ -135,6 +146,7 @@ static bool launch_curve(struct search *search, struct error *error)
         count = begin_run(search, first, &launch);
         launch.kernel = KERNEL_TRACE_GUESS;
         launch.items = count * lanes_of(share);
+        add_argument(&launch, NULL, search->query->model->table_count);
         add_argument(&launch, NULL, search->query->guess);
         add_argument(&launch, share->curve, 0);
         ok = launch_kernel(&share->launcher, &launch, &search->pending, error);
@@ -191,12 +203,27 @@ static bool answer(struct opencl_sums *sums, const struct class_query *query, se
     return ok;
 }
 
+/* A model's tables must lie in one buffer, and its matrix fit one. */
+static bool fit_the_devices(const struct opencl_sums *sums, const struct class_query *queries,
+                            size_t count)
+{
+    bool fit = sums->finishes_on_device;
+    for (size_t i = 0; fit && i < sums->share_count * count; i++) {
+        const struct share *share = &sums->shares[i / count];
+        const struct model_terms *model = queries[i % count].model;
+        fit = (model->table_count == 1 || share->bank_tables >= sums->base.shape.table_count) &&
+              (!model->matrix || share->device->info.buffer_bytes >= MATRIX_QUERY_BYTES);
+    }
+    return fit;
+}
+
 bool opencl_find_peaks(struct sums *sums, const struct class_query *queries, size_t count,
                        struct error *error)
 {
     struct opencl_sums *own = (struct opencl_sums *)sums;
-    bool ok = own->finishes_on_device || host_find_peaks(sums, queries, count, error);
-    for (size_t i = 0; ok && own->finishes_on_device && i < count; i++)
+    const bool on_device = fit_the_devices(own, queries, count);
+    bool ok = on_device || host_find_peaks(sums, queries, count, error);
+    for (size_t i = 0; ok && on_device && i < count; i++)
         ok = answer(own, &queries[i], launch_peaks, collect_peaks, error);
     return ok;
 }
@@ -205,8 +232,9 @@ bool opencl_trace_guesses(struct sums *sums, const struct class_query *queries, 
                           struct error *error)
 {
     struct opencl_sums *own = (struct opencl_sums *)sums;
-    bool ok = own->finishes_on_device || host_trace_guesses(sums, queries, count, error);
-    for (size_t i = 0; ok && own->finishes_on_device && i < count; i++)
+    const bool on_device = fit_the_devices(own, queries, count);
+    bool ok = on_device || host_trace_guesses(sums, queries, count, error);
+    for (size_t i = 0; ok && on_device && i < count; i++)
         ok = answer(own, &queries[i], launch_curve, collect_curve, error);
     return ok;
 }

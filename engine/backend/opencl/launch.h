@@ -42,7 +42,7 @@ struct argument {
 struct launch {
     enum kernel_id kernel;
     size_t items;
-    struct argument arguments[12];
+    struct argument arguments[16];
     size_t argument_count;
 };
 

@@ -103,7 +103,7 @@ bool self_test(const struct opencl_backend *backend, struct device *device, enum
                enum self_test_size size, struct error *error)
 {
     static const struct trial trials[] = {
-        [SELF_TEST_QUICK] = {.rows = 40, .slices = 2, .strips = 2, .tables = 2, .rounds = 1},
+        [SELF_TEST_QUICK] = {.rows = 40, .slices = 2, .strips = 2, .tables = 3, .rounds = 1},
         [SELF_TEST_THOROUGH] =
             {.rows = TILE_MAX_ROWS, .slices = 3, .strips = 3, .tables = 16, .rounds = 2},
     };

@@ -45,8 +45,9 @@ static struct sums_cost cost(const struct backend *base, const struct sums_shape
     for (size_t i = 0; i < backend->device_count; i++) {
         const struct device *device = &backend->devices[i];
         const size_t stage = stage_bytes(backend, device, shape);
-        const uint64_t fixed = 2 * stage + stage_tiles(stage, shape) * partial_bytes(shape->type) +
-                               (shape->table_count ? (RUN_STRIPS + 3) * PEAK_BYTES : 0);
+        const uint64_t fixed =
+            2 * stage + stage_tiles(stage, shape) * partial_bytes(shape->type) +
+            (shape->table_count ? (RUN_STRIPS + 1) * PEAK_BYTES + MATRIX_QUERY_BYTES : 0);
         const uint64_t memory = memory_for_sums(backend, device);
         const bool fits = stage <= device->info.buffer_bytes && fixed < memory;
         const uint64_t most = min_u64(fits ? (memory - fixed) / per_sample : 0,
@@ -121,6 +122,8 @@ static bool open_banks(struct share *share, struct error *error)
     const size_t tables = share->most_strips * shape->table_count;
     share->bank_tables =
         min_u64(share->device->info.buffer_bytes, LARGEST_BANK) / table_bytes(shape->type);
+    if (shape->table_count > 0 && share->bank_tables > shape->table_count)
+        share->bank_tables = round_down(share->bank_tables, shape->table_count);
     share->bank_count = divide_up(tables, share->bank_tables);
     share->banks = allocate(share->bank_count, sizeof *share->banks, error);
     for (size_t i = 0; share->banks && i < share->bank_count; i++) {
@@ -155,7 +158,7 @@ static bool open_share(struct share *share, const struct opencl_backend *backend
         {&share->partials, share->stage_tiles * partial_bytes(shape->type), true},
         {&share->moments, MOMENT_COUNT * row, true},
         {&share->terms, TERM_COUNT * row, finishes},
-        {&share->query, sizeof(double[QUERY_ROW_COUNT][CLASSES]), finishes},
+        {&share->query, min_u64(MATRIX_QUERY_BYTES, share->device->info.buffer_bytes), finishes},
         {&share->peaks, min_u64(share->most_strips, RUN_STRIPS) * PEAK_BYTES, finishes},
         {&share->best, PEAK_BYTES, finishes},
         {&share->curve, row, finishes},

@@ -10,6 +10,10 @@
 
 #define RUN_STRIPS 256 /* in one launch of the finish */
 
+#define QUERY_ROW_BYTES (CLASSES * sizeof(double))
+#define TABLES_QUERY_ROWS (QUERY_COUNTS + MAX_MODEL_TABLES * QUERY_TABLE_ROWS)
+#define MATRIX_QUERY_BYTES ((QUERY_MATRIX + CLASSES) * QUERY_ROW_BYTES)
+
 /* Tiles on their way to a device. One stage fills while the other is copied and summed. */
 struct stage {
     struct pinned_pair memory;
@@ -29,7 +33,8 @@ struct share {
     size_t most_strips;
     bool *started; /* for each strip: some tile has been launched */
 
-    /* Table t of strip s is number s * table_count + t, and each bank holds bank_tables of them. */
+    /* Table t of strip s is number s * table_count + t, and each bank holds bank_tables of them:
+     * whole strips, if it has room for one. */
     cl_mem *banks;
     size_t bank_count, bank_tables;
     cl_mem centres, partials, moments;

@@ -65,19 +65,29 @@ static void draw_slice(struct trial *trial, struct slice_index *index, uint64_t 
             classes[row] = trial->awkward && row % 3 == 0 ? UINT8_MAX : (uint8_t)draw(state);
         sort_by_class(&index->list, classes, 1, &index->orders[table]);
         for (size_t i = 0; i < index->list.count; i++)
-            trial->models[table].counts[classes[index->list.rows[i]]] += (double)trial->rounds;
+            trial->terms[table].counts[classes[index->list.rows[i]]] += (double)trial->rounds;
     }
 }
 
-/* The terms need not be those of a real model for two back ends to agree on them. */
-static void draw_model(struct model_terms *model, size_t table, uint64_t traces, uint64_t *state)
+/* An awkward trial's second model takes the first two tables, and its third has a matrix. */
+static size_t first_table_of(const struct trial *trial, size_t model)
 {
-    model->traces = (double)traces;
+    return trial->awkward && model == 1 ? 0 : model;
+}
+
+/* The terms need not be those of a real model for two back ends to agree on them. */
+static void draw_model(struct trial *trial, size_t table, uint64_t *state)
+{
+    struct model_terms *model = &trial->models[table];
+    model->traces = (double)trial->traces;
     model->either_sign = table % 2 == 0;
+    model->tables = &trial->terms[first_table_of(trial, table)];
+    model->table_count = 1 + table - first_table_of(trial, table);
+    model->matrix = trial->awkward && table == 2 ? trial->matrix : NULL;
     for (size_t v = 0; v < CLASSES; v++) {
-        model->spectrum[v] = (int32_t)draw(state) * 0x1p-35;
-        model->sum[v] = (double)(draw(state) % traces);
-        model->scale[v] = v == 1 ? NAN : 1 / (double)(traces + v);
+        trial->terms[table].spectrum[v] = (int32_t)draw(state) * 0x1p-35;
+        model->sum[v] = (double)(draw(state) % trial->traces);
+        model->scale[v] = v == 1 ? NAN : 1 / (double)(trial->traces + v);
     }
 }
 
@@ -88,11 +98,15 @@ bool trial_open(struct trial *trial, struct error *error)
     trial->indexes = allocate(trial->slices * trial->rounds, sizeof *trial->indexes, error);
     trial->orders = allocate(trial->slices * trial->tables, sizeof *trial->orders, error);
     trial->models = allocate(trial->tables, sizeof *trial->models, error);
-    if (!trial->indexes || !trial->orders || !trial->models ||
+    trial->terms = allocate(trial->tables, sizeof *trial->terms, error);
+    trial->matrix = allocate(CLASSES * CLASSES, sizeof *trial->matrix, error);
+    if (!trial->terms || !trial->matrix || !trial->indexes || !trial->orders || !trial->models ||
         !buffer_reserve(&trial->tiles, rows * TILE_ROW_BYTES, error))
         return false;
 
     uint64_t state = 1;
+    for (size_t i = 0; i < CLASSES * CLASSES; i++)
+        trial->matrix[i] = (int32_t)draw(&state) * 0x1p-35;
     for (size_t i = 0; i < rows * lanes; i++)
         draw_sample(trial, i % lanes, &state,
                     (char *)trial->tiles.data + i / lanes * TILE_ROW_BYTES);
@@ -108,7 +122,7 @@ bool trial_open(struct trial *trial, struct error *error)
     for (size_t table = 0; table < trial->tables; table++) {
         trial->windows[table] = trial->panel;
         trial->windows[table].begin += trial->awkward && table % 2 ? lanes + 1 : 0;
-        draw_model(&trial->models[table], table, trial->traces, &state);
+        draw_model(trial, table, &state);
     }
     return true;
 }
@@ -119,6 +133,8 @@ void trial_close(struct trial *trial)
     free(trial->indexes);
     free(trial->orders);
     free(trial->models);
+    free(trial->terms);
+    free(trial->matrix);
 }
 
 struct sums_shape trial_shape(const struct trial *trial)
@@ -182,12 +198,12 @@ struct trial_answers *trial_finish(const struct trial *trial, struct sums *sums,
     struct class_query queries[TRIAL_MAX_TABLES];
     for (size_t i = 0; i < trial->tables; i++) {
         peaks_reset(&answers->peaks[i]);
-        queries[i] = (struct class_query){.table = i,
+        queries[i] = (struct class_query){.table = first_table_of(trial, i),
                                           .window = trial->windows[i],
                                           .model = &trial->models[i],
                                           .peaks = &answers->peaks[i],
                                           .guess = TRACED_GUESS,
-                                          .predictions = trial->models[i].spectrum,
+                                          .predictions = trial->matrix + i * CLASSES,
                                           .curve = answers->curves + i * samples};
     }
     if (sums->ops->find_peaks(sums, queries, trial->tables, error) &&

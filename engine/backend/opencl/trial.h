@@ -11,7 +11,8 @@ struct trial {
     enum lane_type type;
     size_t rows, slices, strips, tables;
     size_t rounds; /* times that the slices are added */
-    bool awkward;  /* with extremes, NaN, ragged ends, skipped rows and a crowded class */
+    bool awkward;  /* with extremes, NaN, ragged ends, skipped rows, a crowded class, and each kind
+                      of model */
 
     struct range panel, windows[TRIAL_MAX_TABLES];
     uint64_t traces;
@@ -19,6 +20,8 @@ struct trial {
     struct slice_index *indexes;
     struct class_order *orders;
     struct model_terms *models;
+    struct table_terms *terms;
+    double *matrix;
 };
 
 /* What a closed panel says, for each table. */

@@ -12,6 +12,7 @@ from support.cpa import (
     MODELS,
     assert_textbook,
     attack,
+    column,
     cpu_backends,
     leaky_set,
     pearson,
@@ -21,10 +22,6 @@ from support.cpa import (
 
 def codes(traces):
     return np.round(traces * 50).astype(np.int16)
-
-
-def column(result, name):
-    return [byte[name] for byte in result["results"]["cpa"]["bytes"]]
 
 
 @pytest.mark.parametrize("model", sorted(set(MODELS) - {"ptkey_hw"}))
@@ -85,7 +82,9 @@ def test_the_known_rank_counts_the_guesses_that_do_as_well(tracemill):
 def test_complementary_guesses_tie_until_polarity_settles_it(tracemill, convert):
     traces, fields = leaky_set(model="ptkey_hw")
     traces = convert(traces)
-    result = attack(tracemill, traces, fields, "model = ptkey_hw", input_settings=f"key = {KEY}")
+    result = attack(
+        tracemill, traces, fields, "model = ptkey_hw\nenumerate = 0", input_settings=f"key = {KEY}"
+    )
     assert column(result, "guess") == [None] * 16
     assert column(result, "tied") == [sorted([k, k ^ 255]) for k in KEY_BYTES.tolist()]
     assert column(result, "known_rank") == [1] * 16
@@ -131,7 +130,11 @@ def test_a_constant_column_cannot_win(tracemill, convert):
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [("texts", "same in every trace"), ("traces", "no sample"), ("count", "same in every trace")],
+    [
+        ("texts", "same in every trace"),
+        ("traces", "no finite sample"),
+        ("count", "same in every trace"),
+    ],
 )
 def test_data_that_cannot_decide_gives_no_key_and_no_rank_of_0(tracemill, fault, reason):
     traces, fields = leaky_set(count=1 if fault == "count" else 50)
@@ -149,7 +152,7 @@ def test_data_that_cannot_decide_gives_no_key_and_no_rank_of_0(tracemill, fault,
 
 
 def test_two_traces_fit_most_guesses_alike(tracemill):
-    result = attack(tracemill, *leaky_set(count=2))
+    result = attack(tracemill, *leaky_set(count=2), "enumerate = 1000")
     assert result["results"]["cpa"]["key"] is None
     assert max(len(tied) for tied in column(result, "tied")) > 100
 
@@ -196,7 +199,7 @@ def test_blank_ciphertexts_disprove_nothing(tracemill):
     fields["ciphertext"][:] = 0
     result = attack(tracemill, traces, fields)
     assert result["results"]["cpa"]["verified"] is None
-    assert "ciphertexts are all zero" in result["warnings"][0]
+    assert "are all zero" in result["warnings"][0]
 
 
 @pytest.mark.parametrize(

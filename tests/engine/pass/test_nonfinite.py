@@ -36,7 +36,7 @@ def test_their_samples_are_left_out_by_default(tracemill, spoilt):
 
 def test_their_traces_can_be_left_out(tracemill, spoilt):
     rows = np.delete(np.arange(5000), [0, 9, 4500])
-    assert "3 traces" in check(tracemill, "drop-trace", spoilt, spoilt[0], rows, set())
+    assert "values: 3, the first" in check(tracemill, "drop-trace", spoilt, spoilt[0], rows, set())
 
 
 def test_infinities_can_be_clamped(tracemill, spoilt):

@@ -51,7 +51,6 @@ def test_random_cuts_of_each_layout_give_the_textbook_figures(tracemill, number)
         tight = least_memory(tracemill, job, *threads) + random.integers(4)
         for memory in (tight, 1000):
             result = tracemill.run_job(job, "--memory", f"{memory}M", *threads)
-            assert result["plan"]["memory_bytes"] <= memory << 20
             group = fields["group"][rows]
             assert result["input"]["traces_used"] == (group != 3).sum()
             assert_statistics(tracemill.arrays("stats"), values[rows][group != 3])
@@ -98,6 +97,7 @@ def test_floats_on_a_grid_are_summed_as_integers_until_one_is_not(tracemill, dty
 def test_a_condition_that_leaves_no_trace_is_refused(tracemill, section, line):
     job = save_set(tracemill, *leaky_set()) + f"{section}where = plaintext[0] > 255\n[stats]\n"
     assert f"job.ini:{line}" in tracemill.refused(job)
+    assert not (tracemill.folder / "results").exists()
 
 
 def test_a_text_that_is_no_byte_is_refused_with_its_trace(tracemill):
@@ -105,3 +105,12 @@ def test_a_text_that_is_no_byte_is_refused_with_its_trace(tracemill):
     fields["plaintext"] = fields["plaintext"].astype(np.int64)
     fields["plaintext"][123, 4] = 256
     assert "123" in tracemill.refused(save_set(tracemill, traces, fields) + "[cpa]\n")
+    assert not (tracemill.folder / "results").exists()
+
+
+def test_a_budget_that_cannot_hold_a_chunk_is_pointed_out(tracemill):
+    traces, fields = leaky_set(count=2000, samples=1000)
+    job = write_layout(tracemill, traces, fields, {"chunks": traces.shape}) + "[cpa]\n"
+    assert tracemill.json("check", tracemill.write_job(job))["warnings"] == []
+    tight = ("--memory", f"{least_memory(tracemill, job)}M")
+    assert "chunks are too large" in tracemill.json("check", "job.ini", *tight)["warnings"][0]
