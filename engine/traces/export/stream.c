@@ -100,8 +100,8 @@ static void choose_slabs(struct stream *stream, uint64_t room)
         stream->slab_rows = 1;
         stream->slab_columns = min_u64(width, usual / (value_size(lead->type) + 1));
     } else if (height * row_bytes > room) {
-        stream->slab_rows =
-            divide_up(height, max_u64(1, divide_up(height, max_u64(1, room / row_bytes))));
+        uint64_t parts = 1 + (height - 1) / (room / row_bytes);
+        stream->slab_rows = 1 + (height - 1) / parts;
     } else {
         stream->slab_rows = block_rows * max_u64(1, usual / row_bytes / block_rows);
     }
@@ -163,7 +163,8 @@ static bool reserve_slab(const struct stream *stream, struct slab *slab, struct 
 
 static uint64_t slabs_across(const struct stream *stream)
 {
-    return divide_up(range_length(stream->arrays[0].columns), stream->slab_columns);
+    uint64_t width = range_length(stream->arrays[0].columns);
+    return max_u64(1, divide_up(width, max_u64(1, stream->slab_columns)));
 }
 
 static bool read_arrays(struct stream *stream, struct slab *slab, struct error *error)
@@ -224,13 +225,13 @@ static bool pass_slabs(struct stream *stream, struct error *error)
 {
     struct range traces = stream->exporter->traces;
     uint64_t count = range_piece_count(traces, stream->slab_rows) * slabs_across(stream);
-    uint64_t lag = stream->slab_count - 1;
+    uint64_t lag = stream->slab_count - 1; /* 0 or 1 */
     /* With one slab this has one thread, which fills it and then drains it. */
     struct pool *sides = pool_create((unsigned)stream->slab_count, error);
     bool ok = sides != NULL;
     for (uint64_t step = 0; ok && step < count + lag; step++) {
-        stream->filling = step < count ? &stream->slabs[step % stream->slab_count] : NULL;
-        stream->draining = step >= lag ? &stream->slabs[(step - lag) % stream->slab_count] : NULL;
+        stream->filling = step < count ? &stream->slabs[step & lag] : NULL;
+        stream->draining = step >= lag ? &stream->slabs[(step - lag) & lag] : NULL;
         ok = pool_run(sides, 2, take_turn, stream, error);
         struct progress progress = {
             stream->arrays[0].field ? "write fields" : "write", "traces",
