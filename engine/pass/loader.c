@@ -72,7 +72,7 @@ bool load_piece(struct loader *loader, const struct tile_block *block, size_t pi
 {
     const struct plan *plan = loader->plan;
     const size_t lanes = lane_count(plan->encoding.type);
-    const size_t across = range_piece_count(block->samples, plan->piece_samples);
+    const size_t across = max_u64(range_piece_count(block->samples, plan->piece_samples), 1);
     struct range rows = range_piece(block->rows, plan->piece_rows, piece / across);
     struct range samples = range_piece(block->samples, plan->piece_samples, piece % across);
 

@@ -93,7 +93,7 @@ static void choose_cuts(struct plan *plan, const struct plan_request *request, u
     plan->slice_rows = min_u64(TILE_MAX_ROWS, tallest);
     plan->section_samples = choose_section(plan, request);
     uint64_t unit = plan->section_samples ? plan->section_samples : lane_count(plan->encoding.type);
-    uint64_t replicas = request->threads / range_piece_count(plan->samples, unit);
+    uint64_t replicas = request->threads / max_u64(range_piece_count(plan->samples, unit), 1);
     replicas = min_u64(replicas, range_piece_count(plan->traces, plan->slice_rows));
     if (request->backend->joins_replicas && lane_is_float(plan->encoding.type))
         replicas = 1; /* or the rounding would depend on which thread came first */
@@ -168,7 +168,7 @@ static bool choose_panels(struct plan *plan, const struct plan_request *request)
     uint64_t blocks = common_width(request->input->set->traces, lanes);
     if (range_piece_count(plan->samples, step) * step > widest && blocks > step && blocks <= widest)
         step = blocks;
-    uint64_t steps = range_piece_count(plan->samples, step);
+    uint64_t steps = max_u64(range_piece_count(plan->samples, step), 1);
     plan->panel_origin = round_down(plan->samples.begin, step);
     plan->panel_samples = divide_up(steps, divide_up(steps, widest / step)) * step;
     plan->memory = fixed + plan->panel_samples * per_sample;

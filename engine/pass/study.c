@@ -308,11 +308,12 @@ static json_t *describe_input(const struct study *study)
     uint64_t samples_used = 0;
     for (size_t i = 0; i < study->earlier.analysis_count; i++)
         samples_used = max_u64(samples_used, study->earlier.analyses[i]->arrays.used);
-    return json_pack("{so ss so so ss sI sI sI sI}", "path", json_text(set->path), "format", set->format, "source", json_text(set->traces->name), "fields", input_describe_fields(study->input),
-                     "dtype", value_type_name(set->traces->type), "traces_stored",
-                     (json_int_t)study->input->trace_count, "samples_stored",
-                     (json_int_t)set->traces->columns, "traces_used",
-                     (json_int_t)study->traces_used, "samples_used", (json_int_t)samples_used);
+    return json_pack(
+        "{so ss so so ss sI sI sI sI}", "path", json_text(set->path), "format", set->format,
+        "source", json_text(set->traces->name), "fields", input_describe_fields(study->input),
+        "dtype", value_type_name(set->traces->type), "traces_stored",
+        (json_int_t)study->input->trace_count, "samples_stored", (json_int_t)set->traces->columns,
+        "traces_used", (json_int_t)study->traces_used, "samples_used", (json_int_t)samples_used);
 }
 
 static bool conclude(struct study *study, const char *folder, json_t *result, struct error *error)

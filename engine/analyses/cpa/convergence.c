@@ -51,8 +51,13 @@ void convergence_record(struct convergence *convergence, uint64_t traces, size_t
                         const double scores[CLASSES])
 {
     size_t report = 0;
-    while (report < convergence->count && convergence->traces[report] != traces)
-        report++;
+    for (size_t end = convergence->count; report < end;) {
+        size_t middle = (report + end) / 2;
+        if (convergence->traces[middle] < traces)
+            report = middle + 1;
+        else
+            end = middle;
+    }
     double(*kept)[CLASSES] = &convergence->scores[report * convergence->bytes];
     if (report == convergence->count) {
         convergence->traces[convergence->count++] = traces;

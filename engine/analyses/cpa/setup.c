@@ -175,7 +175,8 @@ static bool plan_reports(struct cpa *cpa, struct error *error)
     struct analysis *analysis = &cpa->base;
     const struct cpa_config *config = &analysis->config->cpa;
     const uint64_t traces = range_length(analysis->input->traces);
-    const bool implied = config->stop_when_verified == FLAG_TRUE && config->report_every == REPORT_NEVER;
+    const bool implied =
+        config->stop_when_verified == FLAG_TRUE && config->report_every == REPORT_NEVER;
     const uint64_t every = implied ? REPORT_LOG : config->report_every;
     const size_t reports = count_report_points(every, traces);
     if (reports > MAX_REPORTS)
@@ -203,7 +204,7 @@ bool cpa_open(struct analysis *analysis, struct error *error)
     cpa->sign = analysis->config->cpa.polarity == POLARITY_NEGATIVE ? -1 : 1;
     analysis->arrays.covers = is_in_a_window;
     analysis->arrays.owner = cpa;
- analysis->fixed_bytes = enumeration_bytes(analysis->config->cpa.enumerate, 1);
+    analysis->fixed_bytes = enumeration_bytes(analysis->config->cpa.enumerate, 1);
     if (!target_open(&cpa->target, analysis, error) ||
         !known_key_open(&cpa->known, analysis, &cpa->target, error))
         return false;

@@ -126,11 +126,10 @@ json_t *explain_missing_key(const struct cpa *cpa, const struct solution *soluti
 {
     if (solution->has_key)
         return json_null();
-    for (const struct cpa *round = cpa; round; round = cpa_inner(round)) {
-        for (size_t i = 0; i < round->attack_count; i++) {
-            if (winner_of(round->attacks[i].peaks.score) == NO_GUESS)
-                return explain_undecided(round, &round->attacks[i]);
-        }
+    const struct cpa *last = cpa_inner(cpa) ? cpa_inner(cpa) : cpa;
+    for (size_t i = 0; i < last->attack_count; i++) {
+        if (winner_of(last->attacks[i].peaks.score) == NO_GUESS)
+            return explain_undecided(last, &last->attacks[i]);
     }
     if (cpa->attack_count < cpa->target.width)
         return json_sprintf("only %zu of the %zu bytes were attacked", cpa->attack_count,

@@ -31,8 +31,9 @@ static int write_archive(void **state)
     uint8_t *packed = malloc(size);
     assert_int_equal(compress2(packed, &size, content, SIZE, 1), Z_OK);
     uint32_t crc = (uint32_t)crc32(0, content, SIZE);
-    places[0] = (struct member_place){START, SIZE, SIZE, crc};
-    places[1] = (struct member_place){START + SIZE + 2, size - 6, SIZE, crc}; /* no zlib wrapper */
+    places[0] = (struct member_place){START, SIZE, SIZE, crc, false};
+    places[1] =
+        (struct member_place){START + SIZE + 2, size - 6, SIZE, crc, false}; /* no zlib wrapper */
     struct error error;
     archive = open("archive", O_RDWR | O_CREAT, 0600);
     assert_ok(write_at(archive, content, SIZE, START, "archive", &error) &&
@@ -117,13 +118,16 @@ static void finds_damage_every_time(void **state)
     struct member_place good = places[1];
     stored.crc ^= 1;
     assert_damaged(0, stored, "CRC");
-    assert_damaged(1, (struct member_place){good.offset, good.packed_size, SIZE, stored.crc},
+    assert_damaged(1, (struct member_place){good.offset, good.packed_size, SIZE, stored.crc, false},
                    "CRC");
-    assert_damaged(1, (struct member_place){good.offset, good.packed_size, SIZE - 1, good.crc},
+    assert_damaged(1,
+                   (struct member_place){good.offset, good.packed_size, SIZE - 1, good.crc, false},
                    "longer");
-    assert_damaged(1, (struct member_place){good.offset, good.packed_size, SIZE + 1, good.crc},
+    assert_damaged(1,
+                   (struct member_place){good.offset, good.packed_size, SIZE + 1, good.crc, false},
                    "shorter");
-    assert_damaged(1, (struct member_place){good.offset, good.packed_size / 2, SIZE, good.crc},
+    assert_damaged(1,
+                   (struct member_place){good.offset, good.packed_size / 2, SIZE, good.crc, false},
                    "decompress");
 }
 
