@@ -5,24 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "traces/hdf5/library.h"
-
-#define MAX_IDLE_PARTS 8
-
-struct open_part {
-    struct open_part *next; /* in order of last use */
-    size_t index;
-    unsigned readers;
-    struct trace_set *set;
-};
-
-/* Shared by the joined arrays. Since a part may be an HDF5 file, that library's lock guards it. */
-struct shelf {
-    struct parts parts;
-    uint64_t *first_rows; /* of each part, and then the total */
-    struct open_part *open;
-    unsigned users;
-};
 
 struct joined {
     struct array array;
@@ -33,101 +15,6 @@ struct joined {
 static uint64_t written_rows(const struct array *array)
 {
     return array->rows - array->unwritten_rows;
-}
-
-static void close_idle_parts(struct shelf *shelf, size_t keep)
-{
-    size_t idle = 0;
-    for (struct open_part **link = &shelf->open; *link;) {
-        struct open_part *part = *link;
-        if (part->readers || idle++ < keep) {
-            link = &part->next;
-            continue;
-        }
-        *link = part->next;
-        trace_set_close(part->set);
-        free(part);
-    }
-}
-
-static struct open_part *unlink_part(struct shelf *shelf, size_t index)
-{
-    struct open_part **link = &shelf->open;
-    while (*link && (*link)->index != index)
-        link = &(*link)->next;
-    struct open_part *part = *link;
-    if (part)
-        *link = part->next;
-    return part;
-}
-
-static struct open_part *open_part(const struct shelf *shelf, size_t index,
-                                   struct warnings *warnings, struct error *error)
-{
-    struct open_part *part = allocate(1, sizeof *part, error);
-    if (!part)
-        return NULL;
-    part->index = index;
-    part->set = shelf->parts.open(shelf->parts.context, index, warnings, error);
-    if (part->set)
-        return part;
-    free(part);
-    return NULL;
-}
-
-static struct open_part *take_part(struct shelf *shelf, size_t index, struct warnings *warnings,
-                                   struct error *error)
-{
-    hdf5_lock();
-    struct open_part *part = unlink_part(shelf, index);
-    if (!part)
-        part = open_part(shelf, index, warnings, error);
-    if (part) {
-        part->readers++;
-        part->next = shelf->open;
-        shelf->open = part;
-    }
-    hdf5_unlock();
-    return part;
-}
-
-static void return_part(struct shelf *shelf, struct open_part *part)
-{
-    if (!part)
-        return;
-    hdf5_lock();
-    part->readers--;
-    close_idle_parts(shelf, MAX_IDLE_PARTS);
-    hdf5_unlock();
-}
-
-static void leave_shelf(struct shelf *shelf)
-{
-    if (--shelf->users)
-        return;
-    close_idle_parts(shelf, 0);
-    if (shelf->parts.release)
-        shelf->parts.release(shelf->parts.context);
-    free(shelf->first_rows);
-    free(shelf);
-}
-
-static struct range rows_of_part(const struct shelf *shelf, size_t index)
-{
-    return (struct range){shelf->first_rows[index], shelf->first_rows[index + 1]};
-}
-
-static size_t part_holding(const struct shelf *shelf, uint64_t row)
-{
-    size_t low = 0;
-    for (size_t high = shelf->parts.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (shelf->first_rows[middle] <= row)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 /* In place of a field's name, which cannot have a slash. */
@@ -153,14 +40,14 @@ static bool read_part(const struct joined *joined, size_t index, struct range ro
                       struct error *error)
 {
     struct warnings given_before = {0};
-    struct open_part *part = take_part(joined->shelf, index, &given_before, error);
+    struct open_part *part = shelf_take(joined->shelf, index, &given_before, error);
     warnings_free(&given_before);
     if (!part)
         return false;
     struct array *array = array_in(part->set, joined->field);
     if (!array && names_negative_zeros(joined->field)) {
         memset(out, 0, range_length(rows) * range_length(columns));
-        return_part(joined->shelf, part);
+        shelf_return(joined->shelf, part);
         return true;
     }
     bool ok = array && array->type == joined->array.type &&
@@ -168,7 +55,7 @@ static bool read_part(const struct joined *joined, size_t index, struct range ro
                   ? array_read(array, rows, columns, out, scratch, error)
                   : fail_input(error, "%s: it changed while it was being read; run this again",
                                part->set->path);
-    return_part(joined->shelf, part);
+    shelf_return(joined->shelf, part);
     return ok;
 }
 
@@ -178,8 +65,8 @@ static bool joined_read(struct array *array, struct range rows, struct range col
     const struct joined *joined = (struct joined *)array;
     size_t row_bytes = range_length(columns) * value_size(array->type);
     for (uint64_t row = rows.begin; row < rows.end;) {
-        size_t index = part_holding(joined->shelf, row);
-        struct range held = rows_of_part(joined->shelf, index);
+        size_t index = shelf_part_holding(joined->shelf, row);
+        struct range held = shelf_rows_of(joined->shelf, index);
         struct range own = {row - held.begin, min_u64(rows.end, held.end) - held.begin};
         if (!read_part(joined, index, own, columns, (char *)out + (row - rows.begin) * row_bytes,
                        scratch, error))
@@ -194,7 +81,7 @@ static bool part_numbers_read(struct array *array, struct range rows, struct ran
 {
     (void)scratch, (void)error;
     for (uint64_t i = 0; !range_is_empty(columns) && i < range_length(rows); i++) {
-        size_t index = part_holding(((struct joined *)array)->shelf, rows.begin + i);
+        size_t index = shelf_part_holding(((struct joined *)array)->shelf, rows.begin + i);
         if (array->type == VALUE_U8)
             ((uint8_t *)out)[i] = (uint8_t)index;
         else
@@ -206,7 +93,7 @@ static bool part_numbers_read(struct array *array, struct range rows, struct ran
 static void joined_close(struct array *array)
 {
     struct joined *joined = (struct joined *)array;
-    leave_shelf(joined->shelf);
+    shelf_leave(joined->shelf);
     free(joined->field);
     free(array->name);
     free(joined);
@@ -357,12 +244,12 @@ static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct
 {
     uint64_t rows = 0;
     for (size_t i = 0; i < shelf->parts.count; i++) {
-        struct open_part *part = take_part(shelf, i, warnings, error);
+        struct open_part *part = shelf_take(shelf, i, warnings, error);
         bool ok = part && admit_part(set, first, part->set, rows, part_field, error) &&
                   admit_floats(set, shelf, part->set, error);
         if (ok && __builtin_add_overflow(rows, written_rows(part->set->traces), &rows))
             ok = fail_input(error, "%s: it claims too many rows; leave it out", part->set->path);
-        return_part(shelf, part);
+        shelf_return(shelf, part);
         if (!ok)
             return false;
         shelf->first_rows[i + 1] = rows;
@@ -378,21 +265,16 @@ static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct
 struct trace_set *join_sets(const char *path, struct parts parts, const char *part_field,
                             struct warnings *warnings, struct error *error)
 {
-    struct shelf *shelf = allocate(1, sizeof *shelf, error);
-    if (!shelf) {
-        if (parts.release)
-            parts.release(parts.context);
+    struct shelf *shelf = shelf_create(parts, error);
+    if (!shelf)
         return NULL;
-    }
-    *shelf = (struct shelf){.parts = parts, .users = 1};
-    shelf->first_rows = allocate(parts.count + 1, sizeof *shelf->first_rows, error);
-    struct open_part *first = shelf->first_rows ? take_part(shelf, 0, warnings, error) : NULL;
+    struct open_part *first = shelf_take(shelf, 0, warnings, error);
     struct trace_set *set = first ? trace_set_create(path, first->set->format, error) : NULL;
     bool ok = set && copy_outline(set, shelf, first->set, part_field, error) &&
               admit_parts(set, shelf, first->set, part_field, warnings, error) &&
               (!part_field || add_part_numbers(set, shelf, part_field, error));
-    return_part(shelf, first);
-    leave_shelf(shelf);
+    shelf_return(shelf, first);
+    shelf_leave(shelf);
     if (ok)
         return set;
     trace_set_close(set);

@@ -1,18 +1,7 @@
-/* Several parts read as one, row after row. Only a few parts are open at a time, so any number of
- * them needs few descriptors and little memory. */
+/* Several parts read as one, row after row. */
 #pragma once
 
-#include "traces/trace_set.h"
-
-struct parts {
-    size_t count; /* at least one */
-    void *context;
-    /* Called for each part in turn, and again whenever a closed one is read; never by two threads
-     * at once. The unwritten rows of its traces are left out. */
-    struct trace_set *(*open)(void *context, size_t index, struct warnings *warnings,
-                              struct error *error);
-    void (*release)(void *context); /* NULL if the context is only borrowed */
-};
+#include "traces/shelf.h"
 
 /* The parts must agree in length, type, scale and fields. The set has the format and provenance of
  * the first. `part_field`, unless NULL, names a field that holds each trace's part number and

@@ -118,7 +118,7 @@ static bool guess_delimiter(struct table *table, struct cursor *cursor)
     struct votes numeric = {0};
     struct votes all = {0};
     bool header_has_comma = false;
-    char line[LINE_START_BYTES];
+    char line[LINE_START_BYTES] = "";
     uint64_t end = cursor_place(cursor).offset + 4 * MIB;
     while (all.lines < MAX_LINES && (!numeric.lines || cursor_place(cursor).offset < end) &&
            read_line_start(cursor, line)) {
