@@ -83,6 +83,7 @@ static inline bool byte_list_has(const struct byte_list *list, size_t byte)
 #define REPORT_NEVER 0
 #define REPORT_LOG UINT64_MAX
 #define RANK_BITS_UNSET (-1.0)
+#define DEFAULT_ENUMERATION 1048576
 
 struct cpa_config {
     enum cpa_model model;

@@ -136,14 +136,25 @@ static json_t *convert(struct trace_file *file, struct monitor *monitor, struct 
     return result;
 }
 
+static bool differ_only_in_a_number(const char *a, const char *b)
+{
+    static const char digits[] = "0123456789";
+    size_t same = 0;
+    while (a[same] && a[same] == b[same])
+        same++;
+    const size_t in_a = strspn(a + same, digits);
+    const size_t in_b = strspn(b + same, digits);
+    return in_a && in_b && strcmp(a + same + in_a, b + same + in_b) == 0;
+}
+
 /* `convert part*.npz --force` must not take the last part for the output. */
 static bool check_output_named(const struct request *request, struct error *error)
 {
     const char *const *last = &request->operands[request->operand_count - 1];
     const char *ending = strrchr(last[0], '.');
     const char *before = strrchr(last[-1], '.');
-    return request->operand_count == 2 || !path_exists(*last) || !ending || !before ||
-           strcmp(ending, before) != 0 ||
+    return (request->operand_count == 2 && !differ_only_in_a_number(last[-1], *last)) ||
+           !path_exists(*last) || !ending || !before || strcmp(ending, before) != 0 ||
            fail_input(error,
                       "%s: exists, and looks like one more part of the input; add the name "
                       "of the output, or remove this file if it is that",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cli/terminal.h"
 
 #define MAX_TIES_SHOWN 4
@@ -90,34 +91,43 @@ static void print_key(const json_t *cpa)
         say_wrapped("  No key:         ", text_of(cpa, "reason"));
     else if (has_verdict(cpa, "verified"))
         say("  Key found:      %s (verified against stored texts)", key);
-    else if (json_is_false(json_object_get(cpa, "verified")))
-        say("  WRONG key:      %s (it does not fit the stored texts)", key);
     else if (has_verdict(cpa, "confirmed"))
         say("  Key found:      %s (it is the known key)", key);
+    else if (json_is_false(json_object_get(cpa, "verified")))
+        say("  WRONG key:      %s (it does not fit the stored texts)", key);
     else if (has_verdict(cpa, "candidate"))
         say("  Candidate key:  %s (unverified: no text pairs)", key);
     else
         say("  No key:         the best guesses give %s, but %s", key,
-            *text_of(cpa, "known_key") ? "it is not the known key" : "they do not all stand out");
+            !*text_of(cpa, "known_key")              ? "they do not all stand out"
+            : strcmp(key, text_of(cpa, "known_key")) ? "it is not the known key"
+                                                     : "the data is too thin to tell");
     if (tried)
-        say("  Enumeration:    %s %s",
+        say("  Enumeration:    %s %s%s",
             has_verdict(cpa, "verified") ? "the key was candidate" : "no key among",
-            grouped(tried).text);
+            grouped(tried).text,
+            json_is_object(json_object_get(cpa, "second_round")) ? ", varying the second round only"
+                                                                 : "");
 }
 
 static void print_known_key(const json_t *cpa)
 {
-    const json_t *bytes = json_object_get(cpa, "bytes");
+    const json_t *rounds[] = {cpa, json_object_get(cpa, "second_round")};
     const json_t *bits = json_object_get(cpa, "rank_bits");
     size_t first = 0;
-    for (size_t i = 0; i < json_array_size(bytes); i++) {
-        const json_t *rank = json_object_get(json_array_get(bytes, i), "known_rank");
-        first += json_is_integer(rank) && json_integer_value(rank) == 0;
+    size_t count = 0;
+    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
+        const json_t *bytes = json_object_get(rounds[round], "bytes");
+        for (size_t i = 0; i < json_array_size(bytes); i++, count++) {
+            const json_t *rank = json_object_get(json_array_get(bytes, i), "known_rank");
+            first += json_is_integer(rank) && json_integer_value(rank) == 0;
+        }
     }
     say("  Known key:      %s (%zu of %zu bytes rank first)", text_of(cpa, "known_key"), first,
-        json_array_size(bytes));
-    say("  Its rank:       %.1f to %.1f bits", json_number_value(json_array_get(bits, 0)),
-        json_number_value(json_array_get(bits, 1)));
+        count);
+    say("  Its rank:       %.1f to %.1f bits, of the %g that were ranked",
+        json_number_value(json_array_get(bits, 0)), json_number_value(json_array_get(bits, 1)),
+        number_of(cpa, "ranked_bits"));
 }
 
 static void print_convergence(const json_t *convergence)
@@ -126,7 +136,7 @@ static void print_convergence(const json_t *convergence)
     const char *key = text_of(convergence, "of_key");
     if (traces)
         say("  Convergence:    the %s key stays first from %s traces%s", key, grouped(traces).text,
-            flag_of(convergence, "stopped_early") ? ", where the pass stopped" : "");
+            flag_of(convergence, "stopped_early") ? "; the pass stopped once it verified" : "");
     else
         say("  Convergence:    the %s key does not end in first place", key);
 }

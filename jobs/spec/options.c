@@ -14,6 +14,8 @@
 #define INPUT(member) .offset = offsetof(struct input_config, member)
 #define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
 #define EXPORT(member) .offset = offsetof(struct export_config, member)
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
 #define OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
 
 const char *const backend_names[] = {"auto", "opencl", "avx512", "avx2", "scalar", NULL};
@@ -199,7 +201,7 @@ static const struct option cpa_options[] = {
      .help = "Ends the pass at the first report whose best guesses fit the stored texts. Without "
              "report_every, reports are as with log."},
     {.name = "enumerate", .type = &type_count, ANALYSIS(cpa.enumerate), .max = (uint64_t)1 << 48,
-     .fallback = "1048576",
+     .fallback = TEXT_OF(DEFAULT_ENUMERATION),
      .help = "The most keys to try on the stored texts, the likeliest first, when the best guesses "
              "do not fit them. 0 turns it off."},
     {.name = "expect", .type = &type_choice, ANALYSIS(cpa.expect),

@@ -186,6 +186,15 @@ def test_several_inputs_and_a_forgotten_output(tracemill, tmp_path):
     parts = ["a.npy", "b.npy", "c.npy"]
     assert "one more part" in tracemill("convert", *parts, "--force", status=2).stderr
     assert tracemill.json("convert", *parts, "o.npz")["traces_written"] == 600
+    for name in ("q1", "q2"):
+        np.save(tmp_path / f"{name}.npy", TRACES)
+    assert "one more part" in tracemill("convert", "q1.npy", "q2.npy", "--force", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["o.trs", "o.npy"])
+def test_a_format_that_forgets_the_direction_says_so(tracemill, name):
+    done = tracemill("convert", "in.h5", name, "--set", "input.direction=decrypt")
+    assert "read it with input.direction = decrypt" in done.stderr
 
 
 def test_a_field_left_by_an_earlier_set_is_named(tracemill, tmp_path):

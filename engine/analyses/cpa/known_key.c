@@ -31,6 +31,13 @@ bool known_key_open(struct known_key *known, const struct analysis *analysis,
         known->field = field;
         return true;
     }
+    const struct cpa_config *config = &analysis->config->cpa;
+    if (!field->named_by_job && (config->cipher != CHOICE_UNSET || config->expect) &&
+        target->has_cipher)
+        return fail_key(analysis, "cipher", error,
+                        "%s: the stored key has %" PRIu64 " bytes, but %s takes %zu; correct "
+                        "`cipher`, or give the right key in input.key",
+                        field->values->name, field->values->columns, taker, width);
     if (field->named_by_job)
         return fail_setting(error, "input.key",
                             "the key has %" PRIu64 " bytes, but %s takes %zu; correct it or "
@@ -101,8 +108,26 @@ static bool is_blank(const uint8_t block[MAX_BLOCK_BYTES])
     return memcmp(block, blank, sizeof blank) == 0;
 }
 
-/* Capture scripts leave zeros for a text that they never read, which would disprove any key. A
- * zero plaintext is a common choice too, so it counts as blank only if all of them are. */
+bool pairs_can_refute(const struct text_pairs *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (!is_blank(pairs->plaintexts[i]))
+            return true;
+    }
+    return false;
+}
+
+bool known_key_is_refuted(const struct known_key *known, const struct target *target,
+                          const struct text_pairs *pairs)
+{
+    if (!known_key_holds(known) || !pairs_can_refute(pairs))
+        return false;
+    uint8_t parts[MAX_KEY_PARTS];
+    uint8_t key[MAX_KEY_BYTES];
+    parts_of_key(target->route, known->key, parts);
+    return !parts_fit_pairs(target->route, parts, pairs, key);
+}
+
 bool read_text_pairs(const struct analysis *analysis, const struct target *target,
                      struct text_pairs *pairs, struct error *error)
 {
@@ -114,17 +139,13 @@ bool read_text_pairs(const struct analysis *analysis, const struct target *targe
     const struct field *ciphertexts = block_field(analysis, target, "ciphertext");
     struct read_scratch scratch = {0};
     bool ok = true;
-    bool any_plaintext = false;
     for (size_t i = 0; ok && i < min_u64(selection->traces, MAX_TEXT_PAIRS); i++) {
         struct range row = {selection->first_traces[i], selection->first_traces[i] + 1};
         const size_t next = pairs->count;
         ok = field_read_bytes(plaintexts, row, pairs->plaintexts[next], &scratch, error) &&
              field_read_bytes(ciphertexts, row, pairs->ciphertexts[next], &scratch, error);
-        any_plaintext |= !is_blank(pairs->plaintexts[next]);
         pairs->count += !is_blank(pairs->ciphertexts[next]);
     }
     read_scratch_free(&scratch);
-    if (!any_plaintext)
-        pairs->count = 0;
     return ok;
 }

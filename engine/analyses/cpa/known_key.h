@@ -30,6 +30,11 @@ static inline bool known_key_holds(const struct known_key *known)
 int known_key_part(const struct known_key *known, const struct target *target, size_t part);
 
 bool has_text_pairs(const struct analysis *analysis, const struct target *target);
-/* From the first traces used. There may be none. */
+/* From the first traces used. There may be none: capture scripts leave zeros for a text that they
+ * never read, so pairs with a zero ciphertext are left out. */
 bool read_text_pairs(const struct analysis *analysis, const struct target *target,
                      struct text_pairs *pairs, struct error *error);
+/* A zero plaintext is also a common choice. Such a pair can verify a key, but not refute one. */
+bool pairs_can_refute(const struct text_pairs *pairs);
+bool known_key_is_refuted(const struct known_key *known, const struct target *target,
+                          const struct text_pairs *pairs);

@@ -156,7 +156,7 @@ static json_t *describe_attack(const struct cpa *cpa, const struct solution *sol
     const bool checked = solution->check != KEY_UNCHECKED;
     const bool expects = config->expect != EXPECT_NOTHING;
     /* clang-format off */
-    return json_pack("{ss ss ss ss so so so so so sI so so ss? so so so so so}",
+    return json_pack("{ss ss ss ss so so so so so sI so so so ss? so so so so so}",
         "model", cpa_model_names[config->model],
         "cipher", target_cipher_name(target),
         "polarity", polarity_names[config->polarity],
@@ -170,6 +170,7 @@ static json_t *describe_attack(const struct cpa *cpa, const struct solution *sol
         "known_key", json_hex(known, cpa->known.key, known ? cpa->known.field->values->columns : 0),
         "rank_bits", solution->has_rank
             ? json_pack("[ff]", solution->rank_bits[0], solution->rank_bits[1]) : json_null(),
+        "ranked_bits", solution->has_rank ? json_real(solution->ranked_bits) : json_null(),
         "expect", expects ? key_expectation_names[config->expect - EXPECT_KEY] : NULL,
         "expect_met", expects ? json_boolean(meets_expectation(cpa, solution, verdict)) : json_null(),
         "min_rank_bits", config->expect == EXPECT_NO_KEY && known
@@ -235,7 +236,7 @@ bool cpa_conclude(struct analysis *analysis, json_t *result, struct npz_writer *
 {
     const struct cpa *cpa = (const struct cpa *)analysis;
     struct solution solution;
-    if (!solve(&solution, cpa, error) || !warn_of_unfit_traces(cpa, error))
+    if (!solve(&solution, cpa, error) || !warn_of_unfit_data(cpa, &solution, error))
         return false;
     json_t *description = describe_attack(cpa, &solution);
     bool ok = json_object_update(result, description) == 0 || fail_run(error, "out of memory");

@@ -159,6 +159,12 @@ static bool check_goals(const struct cpa *cpa, struct error *error)
         return fail_key(analysis, "stop_when_verified", error,
                         "no key can be verified without a cipher, all its bytes, and both "
                         "plaintexts and ciphertexts; supply them, or remove this");
+    if (!verifiable && config->enumerate != 0 && config->enumerate != DEFAULT_ENUMERATION &&
+        !warnings_add(analysis->warnings, error,
+                      "%s: `enumerate` has no effect without a cipher, all its bytes, and both "
+                      "plaintexts and ciphertexts",
+                      analysis->config->name))
+        return false;
     if (config->min_rank_bits == RANK_BITS_UNSET)
         return true;
     if (!cpa->known.field)
@@ -204,14 +210,20 @@ bool cpa_open(struct analysis *analysis, struct error *error)
     cpa->sign = analysis->config->cpa.polarity == POLARITY_NEGATIVE ? -1 : 1;
     analysis->arrays.covers = is_in_a_window;
     analysis->arrays.owner = cpa;
-    analysis->fixed_bytes = enumeration_bytes(analysis->config->cpa.enumerate, 1);
     if (!target_open(&cpa->target, analysis, error) ||
         !known_key_open(&cpa->known, analysis, &cpa->target, error))
         return false;
     bool ok = cpa_outer(cpa) ? add_inner_attacks(cpa, error)
                              : add_outer_attacks(cpa, error) && check_second_round(cpa, error) &&
                                    check_goals(cpa, error);
-    return ok && plan_reports(cpa, error);
+    if (!ok || !plan_reports(cpa, error))
+        return false;
+    /* The outer round plans for both, so that a job is never refused between them. */
+    analysis->fixed_bytes = cpa_outer(cpa)
+                                ? 0
+                                : analysis->fixed_bytes * (1 + analysis->may_follow_up) +
+                                      enumeration_bytes(analysis->config->cpa.enumerate, 1);
+    return true;
 }
 
 void cpa_close(struct analysis *analysis)

@@ -25,13 +25,13 @@ static void fill_likelihoods(const struct cpa *cpa, double (*likelihoods)[MAX_GU
     }
 }
 
-static bool every_byte_has_scores(const struct cpa *cpa)
+static bool some_byte_has_scores(const struct cpa *cpa)
 {
     for (size_t i = 0; i < cpa->attack_count; i++) {
-        if (best_guess(cpa->attacks[i].peaks.score) == NO_GUESS)
-            return false;
+        if (best_guess(cpa->attacks[i].peaks.score) != NO_GUESS)
+            return true;
     }
-    return true;
+    return false;
 }
 
 /* The inner round's scores hold only for the outer key that they were taken under. */
@@ -43,7 +43,7 @@ static bool enumerate(struct solution *solution, const struct cpa *cpa,
     const size_t fixed = last == cpa ? 0 : cpa->attack_count;
     const uint64_t limit = cpa->base.config->cpa.enumerate;
     if (limit == 0 || fixed + last->attack_count < route_part_count(route) ||
-        !every_byte_has_scores(last))
+        !some_byte_has_scores(last))
         return true;
 
     double of[MAX_KEY_PARTS][MAX_GUESSES];
@@ -86,12 +86,7 @@ static bool find_key(struct solution *solution, const struct cpa *cpa, struct er
     struct text_pairs pairs;
     if (!read_text_pairs(&cpa->base, target, &pairs, error))
         return false;
-    if (pairs.count == 0)
-        return !has_text_pairs(&cpa->base, target) || !solution->has_all_parts ||
-               warnings_add(cpa->base.warnings, error,
-                            "%s: the stored plaintexts or ciphertexts are all zero, so the key "
-                            "cannot be checked",
-                            cpa->base.config->name);
+    solution->known_key_refuted = known_key_is_refuted(&cpa->known, target, &pairs);
     uint8_t key[MAX_KEY_BYTES];
     if (solution->has_all_parts && parts_fit_pairs(target->route, solution->parts, &pairs, key)) {
         memcpy(solution->key, key, sizeof key);
@@ -99,6 +94,12 @@ static bool find_key(struct solution *solution, const struct cpa *cpa, struct er
         solution->check = KEY_VERIFIED;
         return true;
     }
+    if (!pairs_can_refute(&pairs))
+        return !has_text_pairs(&cpa->base, target) || !solution->has_all_parts ||
+               warnings_add(cpa->base.warnings, error,
+                            "%s: the stored plaintexts or ciphertexts are all zero, so the key "
+                            "cannot be checked",
+                            cpa->base.config->name);
     if (solution->has_all_parts)
         solution->check = KEY_WRONG;
     return enumerate(solution, cpa, &pairs, error);
@@ -124,12 +125,14 @@ static bool rank_known_key(struct solution *solution, const struct cpa *cpa, str
     double(*of)[MAX_GUESSES] = allocate(MAX_ATTACKED_BYTES, sizeof *of, error);
     if (!of)
         return false;
-    if (add_truth(cpa, truth, of) && inner) {
+    solution->ranks_both_rounds = add_truth(cpa, truth, of) && inner;
+    if (solution->ranks_both_rounds) {
         add_truth(inner, truth + count, of + count);
         count += inner->attack_count;
     }
     const struct likelihoods likelihoods = {count, cpa->target.guess_count,
                                             (const double(*)[MAX_GUESSES])of};
+    solution->ranked_bits = (double)count * log2((double)cpa->target.guess_count);
     solution->has_rank = rank_bounds(&likelihoods, truth, solution->rank_bits, error);
     free(of);
     return solution->has_rank;

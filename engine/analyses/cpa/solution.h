@@ -14,9 +14,10 @@ struct solution {
     bool has_round_key, has_all_parts, has_key;
     uint8_t parts[MAX_FIELD_WIDTH], key[MAX_KEY_BYTES];
     enum key_check check;
-    uint64_t enumerated; /* 0 if there was no enumeration */
-    bool has_rank;
-    double rank_bits[2];
+    uint64_t enumerated;    /* 0 if there was no enumeration */
+    bool known_key_refuted; /* by the text pairs, so one or the other is wrong */
+    bool has_rank, ranks_both_rounds;
+    double rank_bits[2], ranked_bits;
 };
 
 /* Of the outer round's attack, and the inner one's that followed it. */

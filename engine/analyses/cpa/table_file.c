@@ -25,7 +25,8 @@ static bool read_npy(struct model_table *table, const char *path, struct error *
     table->is_full = array->rows == CLASSES && array->columns == CLASSES;
     struct read_scratch scratch = {0};
     void *stored = NULL;
-    bool ok = table->is_full || count == CLASSES ||
+    const bool is_list = array->rows == 1 || array->columns == 1 || array->rows == array->columns;
+    bool ok = table->is_full || (count == CLASSES && is_list) ||
               fail_input(error, "%s: its shape is %" PRIu64 " x %" PRIu64 "; " SHAPES, path,
                          array->rows, array->columns);
     if (ok)

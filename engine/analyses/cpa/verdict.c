@@ -6,6 +6,8 @@
 #define LEAST_LEAD_SIGMA 2
 #define LEAST_LEAD_RATIO 1.1 /* ghost peaks come in crowds, however many traces sharpen them */
 #define FEWEST_TRACES 10
+#define FEWEST_TRACES_TO_CLEAR 100
+#define BITS_BEYOND_CHANCE 32 /* fewer may all rank first by luck */
 
 const char *const verdict_names[] = {"verified", "confirmed", "candidate", "no-key", "undecided"};
 
@@ -48,54 +50,95 @@ struct tally {
     size_t bytes, undecidable, above_noise, standing_out, known_first;
 };
 
-/* Some models tie a guess with one other whatever the data. More ties than that are the data's. */
-static void tally_round(struct tally *tally, const struct cpa *cpa)
+/* Some models tie a guess with one of the opposite sign whatever the data. Other ties are the
+ * data's. */
+static bool is_undecidable(const struct peaks *peaks)
 {
-    for (size_t i = 0; i < cpa->attack_count; i++) {
-        const struct byte_attack *attack = &cpa->attacks[i];
-        const double *scores = attack->peaks.score;
-        const struct prominence prominence = prominence_of(cpa, attack);
-        const int best = best_guess(scores);
-        tally->bytes++;
-        tally->undecidable += best == NO_GUESS || rank_of(scores, CLASSES, best) > 1;
-        tally->above_noise += prominence.above_noise;
-        tally->standing_out += prominence.stands_out;
-        tally->known_first +=
-            known_key_holds(&cpa->known) &&
-            winner_of(scores) == known_key_part(&cpa->known, &cpa->target, attack->part);
+    int top[2];
+    top_guesses(peaks->score, top, COUNT_OF(top));
+    const int rivals = top[0] == NO_GUESS ? CLASSES : rank_of(peaks->score, CLASSES, top[0]);
+    return rivals > 1 || (rivals == 1 && peaks->r[top[0]] * peaks->r[top[1]] >= 0);
+}
+
+static struct tally tally_rounds(const struct cpa *outer)
+{
+    struct tally tally = {0};
+    for (const struct cpa *cpa = outer; cpa; cpa = cpa_inner(cpa)) {
+        for (size_t i = 0; i < cpa->attack_count; i++) {
+            const struct byte_attack *attack = &cpa->attacks[i];
+            const struct prominence prominence = prominence_of(cpa, attack);
+            tally.bytes++;
+            tally.undecidable += is_undecidable(&attack->peaks);
+            tally.above_noise += prominence.above_noise;
+            tally.standing_out += prominence.stands_out;
+            tally.known_first += known_key_holds(&cpa->known) &&
+                                 winner_of(attack->peaks.score) ==
+                                     known_key_part(&cpa->known, &cpa->target, attack->part);
+        }
     }
+    return tally;
+}
+
+static double attacked_bits(const struct cpa *cpa)
+{
+    return (double)cpa->attack_count * log2((double)cpa->target.guess_count);
+}
+
+/* How many traces share one text, or 0. Random bytes put a fifth of the traces, and more than
+ * eight, in one class next to never. */
+static uint64_t dominant_text_traces(const struct cpa *cpa)
+{
+    const uint64_t traces = cpa->base.selection->traces;
+    uint64_t repeats = traces;
+    for (size_t i = 0; i < cpa->attack_count; i++)
+        repeats = min_u64(repeats, cpa_largest_class(cpa, &cpa->attacks[i]));
+    return repeats > max_u64(traces / 5, 8) ? repeats : 0;
+}
+
+/* Finding nothing clears a device only if the attack had a fair chance. */
+static bool had_fair_chance(const struct cpa *cpa, const struct solution *solution)
+{
+    return cpa->base.selection->traces >= FEWEST_TRACES_TO_CLEAR && !cpa->base.arrays.dropped &&
+           !dominant_text_traces(cpa) && !solution->known_key_refuted;
+}
+
+static bool another_key_stands_out(const struct tally *tally, const struct solution *solution)
+{
+    return tally->standing_out == tally->bytes && tally->known_first < tally->bytes &&
+           solution->check != KEY_WRONG;
 }
 
 enum verdict judge(const struct cpa *cpa, const struct solution *solution)
 {
     if (solution->check == KEY_VERIFIED)
         return VERDICT_VERIFIED;
-    struct tally tally = {0};
-    tally_round(&tally, cpa);
-    if (cpa_inner(cpa))
-        tally_round(&tally, cpa_inner(cpa));
+    const struct tally tally = tally_rounds(cpa);
     if (tally.undecidable > 0 || cpa->known.varies || cpa->base.selection->traces < FEWEST_TRACES)
         return VERDICT_UNDECIDED;
-    if (known_key_holds(&cpa->known))
-        return tally.known_first == tally.bytes ? VERDICT_CONFIRMED : VERDICT_NO_KEY;
-    if (tally.standing_out == tally.bytes && solution->check != KEY_WRONG)
-        return VERDICT_CANDIDATE;
+    if (tally.known_first == tally.bytes)
+        return attacked_bits(cpa) >= BITS_BEYOND_CHANCE || tally.above_noise == tally.bytes
+                   ? VERDICT_CONFIRMED
+                   : VERDICT_UNDECIDED;
+    if (another_key_stands_out(&tally, solution))
+        return known_key_holds(&cpa->known) ? VERDICT_UNDECIDED : VERDICT_CANDIDATE;
     /* With no known key, nothing tells a leaking byte from a ghost peak. */
-    return tally.above_noise > 0 ? VERDICT_UNDECIDED : VERDICT_NO_KEY;
+    const bool has_unexplained_peak = !known_key_holds(&cpa->known) && tally.above_noise > 0;
+    return had_fair_chance(cpa, solution) && !has_unexplained_peak ? VERDICT_NO_KEY
+                                                                   : VERDICT_UNDECIDED;
 }
 
 double least_rank_bits(const struct cpa *cpa)
 {
     const double given = cpa->base.config->cpa.min_rank_bits;
-    const double attacked = (double)cpa->attack_count * log2((double)cpa->target.guess_count);
-    return given == RANK_BITS_UNSET ? attacked / 2 : given;
+    return given == RANK_BITS_UNSET ? attacked_bits(cpa) / 2 : given;
 }
 
 bool meets_expectation(const struct cpa *cpa, const struct solution *solution, enum verdict verdict)
 {
     if (cpa->base.config->cpa.expect == EXPECT_KEY)
         return verdict == VERDICT_VERIFIED || verdict == VERDICT_CONFIRMED;
-    return verdict == VERDICT_NO_KEY &&
+    /* Both rounds are ranked only once the outer round key has fallen. */
+    return verdict == VERDICT_NO_KEY && !solution->ranks_both_rounds &&
            (!solution->has_rank || solution->rank_bits[0] > least_rank_bits(cpa));
 }
 
@@ -141,14 +184,11 @@ json_t *explain_missing_key(const struct cpa *cpa, const struct solution *soluti
                            : "the eight missing bits take a plaintext and its ciphertext");
 }
 
-/* Random bytes put a fifth of the traces, and more than eight, in one class next to never. */
 static bool warn_of_dominant_text(const struct cpa *cpa, struct error *error)
 {
     const uint64_t traces = cpa->base.selection->traces;
-    uint64_t repeats = traces;
-    for (size_t i = 0; i < cpa->attack_count; i++)
-        repeats = min_u64(repeats, cpa_largest_class(cpa, &cpa->attacks[i]));
-    if (repeats <= max_u64(traces / 5, 8) || repeats == traces)
+    const uint64_t repeats = dominant_text_traces(cpa);
+    if (repeats == 0 || repeats == traces)
         return true;
     return warnings_add(
         cpa->base.warnings, error,
@@ -158,9 +198,23 @@ static bool warn_of_dominant_text(const struct cpa *cpa, struct error *error)
         trace_set_field(cpa->base.input->set, "group") ? "`where = group == 1`" : "`where`");
 }
 
-bool warn_of_unfit_traces(const struct cpa *cpa, struct error *error)
+static bool warn_of_doubtful_key(const struct cpa *cpa, const struct solution *solution,
+                                 struct error *error)
 {
-    return warn_of_dominant_text(cpa, error) &&
+    const struct tally tally = tally_rounds(cpa);
+    const char *doubt = solution->known_key_refuted ? "it does not fit the stored texts"
+                        : known_key_holds(&cpa->known) && another_key_stands_out(&tally, solution)
+                            ? "another key stands out in every byte"
+                            : NULL;
+    return !doubt || warnings_add(cpa->base.warnings, error,
+                                  "%s: the known key is in doubt, since %s; check input.key, the "
+                                  "text fields and `cipher`",
+                                  cpa->base.config->name, doubt);
+}
+
+bool warn_of_unfit_data(const struct cpa *cpa, const struct solution *solution, struct error *error)
+{
+    return warn_of_dominant_text(cpa, error) && warn_of_doubtful_key(cpa, solution, error) &&
            (!cpa->known.varies ||
             warnings_add(cpa->base.warnings, error,
                          "%s: the traces hold different keys (traces %" PRIu64 " and %" PRIu64

@@ -30,4 +30,5 @@ bool meets_expectation(const struct cpa *cpa, const struct solution *solution,
 
 /* A new string that says why there is no key; null if there is one. */
 json_t *explain_missing_key(const struct cpa *cpa, const struct solution *solution);
-bool warn_of_unfit_traces(const struct cpa *cpa, struct error *error);
+bool warn_of_unfit_data(const struct cpa *cpa, const struct solution *solution,
+                        struct error *error);

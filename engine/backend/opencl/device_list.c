@@ -101,8 +101,9 @@ static bool await_child(pid_t child)
 }
 
 /* A driver does not survive a fork, so a process that has one already asks it directly. */
-static json_t *probe_in_child(void)
+static json_t *probe_in_child(bool *answered)
 {
+    *answered = true;
     if (opencl_is_loaded())
         return probe_here();
     int answer = memfd_create("devices", MFD_CLOEXEC);
@@ -119,6 +120,7 @@ static json_t *probe_in_child(void)
     }
     if (answer >= 0)
         close(answer);
+    *answered = list != NULL;
     return list ? list : opencl_empty_list(failure);
 }
 
@@ -150,8 +152,9 @@ json_t *device_list_get(bool fresh)
     char *key = make_key();
     json_t *list = key && !fresh ? load_list(key) : NULL;
     if (!list) {
-        list = probe_in_child();
-        if (key)
+        bool answered; /* Ctrl-C or a busy driver must not hide the devices for a day */
+        list = probe_in_child(&answered);
+        if (key && answered)
             store_list(key, list);
     }
     free(key);

@@ -5,6 +5,7 @@
 
 #define WORD sizeof(uint64_t)
 #define LARGEST_BANK GIB
+#define EMULATED_STAGE_BYTES (4 * MIB)   /* floats in integer arithmetic make long launches */
 #define WIDEST_SHARE ((uint64_t)1 << 24) /* keeps every slot's index within 32 bits */
 #define PEAK_BYTES (CLASSES * 2 * WORD)  /* of one strip */
 
@@ -23,6 +24,8 @@ static size_t stage_bytes(const struct opencl_backend *backend, const struct dev
                           const struct sums_shape *shape)
 {
     uint64_t most = min_u64(device->info.buffer_bytes, memory_for_sums(backend, device) / 8);
+    if (lane_is_float(shape->type) && !device->info.has_fp64)
+        most = min_u64(most, EMULATED_STAGE_BYTES);
     return max_u64(min_u64(backend->stage_bytes, most), staged_tile_bytes(shape));
 }
 

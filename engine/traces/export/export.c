@@ -181,6 +181,16 @@ static bool warn_of_lost_scale(const struct exporter *exporter, struct error *er
                         exporter->offset);
 }
 
+static bool warn_of_lost_direction(const struct exporter *exporter, struct error *error)
+{
+    return !exporter->writer->forgets_direction ||
+           exporter->request->input_config->direction != DIRECTION_DECRYPT ||
+           warnings_add(exporter->warnings, error,
+                        "%s: the %s format has no place to say that the device decrypts; read it "
+                        "with input.direction = decrypt",
+                        exporter->request->config->path, exporter->writer->format);
+}
+
 static bool prepare(struct exporter *exporter, struct error *error)
 {
     const struct export_config *config = exporter->request->config;
@@ -197,7 +207,7 @@ static bool prepare(struct exporter *exporter, struct error *error)
         return false;
     }
     exporter->stored_type = exporter->arrays[0].type;
-    return warn_of_lost_scale(exporter, error);
+    return warn_of_lost_scale(exporter, error) && warn_of_lost_direction(exporter, error);
 }
 
 static json_t *describe(const struct exporter *exporter)

@@ -42,6 +42,7 @@ struct writer {
     const char *extensions[4];
     enum export_compression most_compression; /* the last that it has */
     bool takes_raw, keeps_scale;
+    bool forgets_direction; /* it has only an input and an output */
     /* Adjusts the field's name and type. Returns why the format cannot hold it, or NULL. */
     const char *(*admit)(const struct exporter *exporter, struct outgoing *field);
     /* Adjusts the traces' type, and adds the files to the destination. */

@@ -234,6 +234,7 @@ const struct writer npy_writer = {.format = "npy",
                                   .extensions = {".npy"},
                                   .most_compression = EXPORT_UNCOMPRESSED,
                                   .takes_raw = true,
+                                  .forgets_direction = true,
                                   .admit = admit,
                                   .plan = plan_set,
                                   .write = write_set};

@@ -163,6 +163,7 @@ const struct writer trs_writer = {.format = "trs",
                                   .extensions = {".trs"},
                                   .most_compression = EXPORT_UNCOMPRESSED,
                                   .takes_raw = true,
+                                  .forgets_direction = true,
                                   .admit = admit,
                                   .plan = plan,
                                   .write = write_trs};

@@ -112,7 +112,8 @@ static bool is_unrelated(const struct search *search, const struct entry *entry)
 {
     bool like_the_traces = entry->dimensions == 2 && entry->columns == search->columns &&
                            !is_usual_trace_name(strrchr(search->traces, '/') + 1);
-    return entry->rows != search->rows || like_the_traces || is_usual_trace_name(entry->last_part);
+    return entry->rows != search->rows || like_the_traces ||
+           (entry->dimensions != 1 && is_usual_trace_name(entry->last_part));
 }
 
 static bool is_name_taken(const struct search *search, const struct entry *entry)

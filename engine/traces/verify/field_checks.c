@@ -25,7 +25,8 @@ static const struct diagnosis faults[FAULT_COUNT] = {
                            "such rows were probably never captured", false},
     [FAULT_SWAPPED_TEXTS] = {"swapped_texts", "the plaintext and the ciphertext are swapped",
                              "set input.direction if the device decrypts, or name the two the "
-                             "other way round with input.plaintext and input.ciphertext", false},
+                             "other way round with input.plaintext and input.ciphertext",
+                             false},
     [FAULT_WRONG_CIPHERTEXT] = {"wrong_ciphertext",
                                 "the ciphertext is not AES of the key and the plaintext",
                                 "unless the cipher is another, those fields are wrong", false},

@@ -19,5 +19,5 @@
  *
  * Bad data is reported there, and is no error: NULL means a stop, or that the check could not run.
  * For --repair, call store_repair (traces/store/store.h) on a store before opening the input. */
-json_t *verify_input(const struct input *input, enum direction direction, unsigned threads, struct monitor *monitor,
-                     struct error *error);
+json_t *verify_input(const struct input *input, enum direction direction, unsigned threads,
+                     struct monitor *monitor, struct error *error);

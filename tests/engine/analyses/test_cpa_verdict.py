@@ -23,8 +23,19 @@ def situation(name):
         traces = WEIGHT[fields["plaintext"]] + noise[:, :16] / 10
     elif kind == "flat":
         traces[:] = 1
-    elif kind == "few":
-        traces, fields = noise[:9], {k: v[:9] if v.ndim == 2 else v for k, v in fields.items()}
+    elif kind in ("few", "dozens"):
+        n = 9 if kind == "few" else 99
+        traces, fields = noise[:n], {k: v[:n] if v.ndim == 2 else v for k, v in fields.items()}
+    elif kind == "nan":
+        traces = noise
+        traces[5, 5] = np.nan
+    elif kind == "fixed":
+        traces = noise
+        fields["plaintext"][::2] = 7
+    if "+wrong" in name:
+        fields["key"] = np.zeros(16, np.uint8)
+    if "+garbled" in name:
+        fields["ciphertext"] = fields["ciphertext"][::-1]
     return traces, fields, "bytes = 2:5\n" if "+some" in name else "enumerate = 300\n"
 
 
@@ -43,6 +54,13 @@ def situation(name):
         ("text", "undecided", None),
         ("flat+key", "undecided", None),
         ("few+key", "undecided", None),
+        ("dozens+key", "undecided", None),
+        ("nan+key", "undecided", None),
+        ("fixed+key", "undecided", None),
+        ("leak+wrong", "undecided", None),
+        ("half+pairs+wrong", "undecided", None),
+        ("leak+pairs+wrong", "verified", "key"),
+        ("leak+pairs+garbled+key", "confirmed", "key"),
     ],
 )
 def test_verdicts_and_exit_statuses(tracemill, name, verdict, met):
@@ -52,6 +70,19 @@ def test_verdicts_and_exit_statuses(tracemill, name, verdict, met):
         result = attack(tracemill, traces, fields, f"{settings}expect = {expect}", status=status)
         assert (result["status"], result["results"]["cpa"]["verdict"]) == ("done", verdict)
         assert result["expect_met"] is result["results"]["cpa"]["expect_met"] is (expect == met)
+
+
+def test_a_doubtful_known_key_and_an_idle_enumeration_are_warned_of(tracemill):
+    for name, doubt in (("leak+wrong", "another key"), ("half+pairs+wrong", "does not fit")):
+        warnings = " ".join(attack(tracemill, *situation(name))["warnings"])
+        assert doubt in warnings
+        assert ("`enumerate` has no effect" in warnings) is ("pairs" not in name)
+
+
+def test_enumeration_searches_a_byte_that_has_no_scores(tracemill):
+    traces, fields = leaky_set()
+    traces[:, 69] = 0
+    assert attack(tracemill, traces, fields, "samples.3 = 69:70")["results"]["cpa"]["key"] == KEY
 
 
 def test_ghost_peaks_far_above_the_noise_are_no_key(tracemill):

@@ -39,16 +39,25 @@ static bool is_same_place(const struct record_member *a, const struct record_mem
     return a->offset == b->offset && a->width == b->width && strcmp(a->name, b->name) == 0;
 }
 
+/* The format's own names are the surest here. */
+static struct usual_field usual_parameter(const char *name, enum direction direction)
+{
+    struct usual_field usual = usual_field_for(name, direction);
+    if (strcmp(name, "INPUT") == 0 || strcmp(name, "OUTPUT") == 0 || strcmp(name, "KEY") == 0)
+        usual.rank = 0;
+    return usual;
+}
+
 /* NULL for one that says the same as an earlier one. Of two for one field, the surer has it. */
 static const char *field_name_of(const struct trs *trs, const struct record_member *parameter)
 {
     enum direction direction = trs->config->direction;
     bool is_group = strcasecmp(parameter->name, TRS_GROUP_NAME) == 0;
     struct usual_field usual = is_group ? (struct usual_field){"group", SIZE_MAX}
-                                        : usual_field_for(parameter->name, direction);
+                                        : usual_parameter(parameter->name, direction);
     for (size_t i = 0; i < trs->header.parameter_count; i++) {
         const struct record_member *other = &trs->header.parameters[i];
-        struct usual_field rival = usual_field_for(other->name, direction);
+        struct usual_field rival = usual_parameter(other->name, direction);
         if (other < parameter && is_same_place(other, parameter))
             return NULL;
         if (usual.field && rival.field && strcmp(rival.field, usual.field) == 0 && other->width &&

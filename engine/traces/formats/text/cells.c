@@ -124,6 +124,18 @@ static bool starts_comment(struct cursor *cursor, int first)
     return first == '#' && second != '#' && !(second >= 'A' && second <= 'Z');
 }
 
+/* A whole row in square brackets, as Python and NumPy print one. */
+static bool starts_list(struct cursor *cursor)
+{
+    int character = take(cursor);
+    if (character != '[')
+        return false;
+    while (character != ']' && character != '\n' && character != END_OF_TEXT)
+        character = take(cursor);
+    const int after = character == ']' ? take(cursor) : 0;
+    return after == '\n' || after == END_OF_TEXT;
+}
+
 bool next_row(struct cursor *cursor)
 {
     while (next_cell(cursor))
@@ -136,8 +148,10 @@ bool next_row(struct cursor *cursor)
         if (character == '\n' || character == END_OF_TEXT)
             continue;
         cursor_seek(cursor, cursor->row);
+        cursor->is_list = starts_list(cursor);
+        cursor_seek(cursor, cursor->row);
         cursor->is_comment = starts_comment(cursor, take(cursor));
-        if (!cursor->is_comment)
+        if (!cursor->is_comment && !cursor->is_list)
             cursor_seek(cursor, cursor->row);
         cursor->in_row = true;
         return true;
@@ -227,6 +241,8 @@ bool next_cell(struct cursor *cursor)
            character != END_OF_TEXT;
          character = take(cursor))
         length = append(cursor, length, character);
+    if (cursor->is_list && length && cursor->cell[length - 1] == ']')
+        length--;
     trim(cursor->cell, length);
     cursor->in_row = character != '\n' && character != END_OF_TEXT;
     return !cursor->failed;

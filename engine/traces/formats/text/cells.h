@@ -40,7 +40,7 @@ struct cursor {
     struct error *error;
     bool failed;
     struct text_place row; /* where the current one starts */
-    bool in_row, is_comment;
+    bool in_row, is_comment, is_list;
     uint64_t line, buffer_offset;
     size_t at, held;
     char cell[MAX_CELL_BYTES + 4]; /* without quotes and surrounding blanks */

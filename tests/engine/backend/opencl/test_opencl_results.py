@@ -127,3 +127,16 @@ def test_no_index_wraps_past_2_to_the_31_samples(tracemill):
     run_on(tracemill, "[input]\npath = sparse.npy\n[stats]\n", pocl(), sections=())
     np.testing.assert_array_equal(tracemill.arrays("stats")["max"], traces[-1])
     np.testing.assert_allclose(tracemill.arrays("stats")["mean"], traces[-1] / shape[0], rtol=1e-12)
+
+
+def test_register_distances_full_tables_and_reports(tracemill):
+    traces, fields = leaky_set(count=1500, samples=100)
+    np.save(tracemill.folder / "m.npy", np.random.default_rng(3).integers(0, 9, (256, 256)))
+    job = save_set(tracemill, spread_over(traces, "i2"), fields) + (
+        "[cpa]\nmodel = lastround_hd\ncipher = aes256\nreport_every = 700\nenumerate = 0\n"
+        "[cpa.own]\nmodel = table\ntable = m.npy\nbytes = 3\n"
+    )
+    sections = ("cpa", "cpa.own")
+    _, on_device = run_on(tracemill, job, pocl(), sections=sections)
+    assert "cpa.second_round_report_score" in on_device
+    assert not differing(on_device, run_on(tracemill, job, sections=sections)[1])

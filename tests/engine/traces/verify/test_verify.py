@@ -197,4 +197,5 @@ def test_a_damaged_root_group_is_called_damage(tracemill):
     data = bytearray(path.read_bytes())
     data[data.index(b"OHDR") + 30] ^= 0xFF
     path.write_bytes(data)
-    assert "so the file is damaged" in tracemill("info", path, status=2).stderr
+    leaky = {"ASAN_OPTIONS": "detect_leaks=0"}  # HDF5 1.10 loses a block on this path
+    assert "so the file is damaged" in tracemill("info", path, status=2, env=leaky).stderr

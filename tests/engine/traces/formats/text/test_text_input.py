@@ -114,6 +114,8 @@ def test_bad_tables(tracemill, tmp_path, text, cause):
         ("", lambda text: text.hex(" ")),
         ("", lambda text: text.hex(" ", 4)),
         ("", lambda text: text.hex("-")),
+        ("", lambda text: str(list(text))),
+        ("", lambda text: "[" + " ".join(f"{byte:3}" for byte in text) + "]"),
         ("", lambda text: f'="{text.hex()}"'),
         ("", lambda text: ", ".join(map(hex, text)) + ","),
         ("", lambda text: ";".join(map(str, text))),
