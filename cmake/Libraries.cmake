@@ -5,6 +5,7 @@ pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET GLOBAL hdf5-serial>=1.10.7 hdf5>
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET GLOBAL liblzf)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.12)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET GLOBAL sqlite3>=3.31)
 if(TRACEMILL_ISAL)
   pkg_check_modules(ISAL IMPORTED_TARGET GLOBAL libisal>=2.28)
 endif()

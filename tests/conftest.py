@@ -9,6 +9,12 @@ import pytest
 from support.program import SHARED, Program
 
 
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test may touch the user's queue or history, however it starts the program."""
+    monkeypatch.setenv("TRACEMILL_HOME", str(tmp_path_factory.mktemp("home")))
+
+
 @pytest.fixture
 def tracemill(tmp_path):
     """The program, run inside an empty folder."""

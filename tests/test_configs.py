@@ -54,7 +54,8 @@ def test_every_example_does_what_it_says(tracemill, name):
         files = {"traces": traces, "textins": fields[inputs], "textouts": fields[outputs]}
         for file, values in files.items():
             np.save(tracemill.folder / file, values)
-    cpa = tracemill.json("run", f"{name}.ini")["results"]["cpa"]
+    result = tracemill.json("run", f"{name}.ini")
+    cpa = result.get("jobs", [result])[0]["results"]["cpa"]
     if name == "ci-gate":
         assert (cpa["verdict"], cpa["expect_met"]) == ("no-key", True)
         unmasked = ("--set", "capture.leakage=sbox_hw", "--set", "capture.path=unmasked.h5")

@@ -44,14 +44,48 @@ void analysis_blame(const struct analysis *analysis, const char *key, struct err
                 key ? "." : "", key ? key : "");
 }
 
-bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error)
+bool analysis_finish_panel(struct analysis *analysis, bool again, struct error *error)
 {
     const struct sums *sums = analysis->selection->sums;
     struct range samples = range_overlap(sums->panel, analysis->arrays.samples);
     return range_is_empty(samples) ||
            (sample_arrays_clear(&analysis->arrays, range_length(sums->panel), error) &&
-            analysis->ops->finish_panel(analysis, panel, samples, error) &&
-            sample_arrays_save(&analysis->arrays, sums, error));
+            analysis->ops->finish_panel(analysis, samples, again, error) &&
+            sample_arrays_store(&analysis->arrays, sums, again, error));
+}
+
+bool analysis_has_reports(const struct analysis *analysis)
+{
+    return analysis->ops->next_report && analysis->ops->next_report(analysis, 0) != UINT64_MAX;
+}
+
+bool analysis_save(const struct analysis *analysis, struct range done, struct state_writer *writer,
+                   struct error *error)
+{
+    const struct analysis_ops *ops = analysis->ops;
+    const struct range samples = range_overlap(done, analysis->arrays.samples);
+    const uint64_t satisfied = analysis->satisfied;
+    return state_put(writer, &satisfied, sizeof satisfied, error) &&
+           (!ops->save_reports || ops->save_reports(analysis, writer, error)) &&
+           (range_is_empty(samples) ||
+            (sample_arrays_save(&analysis->arrays, samples, writer, error) &&
+             (!ops->save_finished || ops->save_finished(analysis, samples, writer, error))));
+}
+
+bool analysis_load(struct analysis *analysis, const struct range *done, struct state_reader *reader,
+                   struct error *error)
+{
+    const struct analysis_ops *ops = analysis->ops;
+    uint64_t satisfied = 0;
+    if (!state_get(reader, &satisfied, sizeof satisfied, error) ||
+        (ops->load_reports && !ops->load_reports(analysis, reader, !done, error)))
+        return false;
+    analysis->satisfied = satisfied;
+    const struct range samples =
+        range_overlap(done ? *done : (struct range){0}, analysis->arrays.samples);
+    return range_is_empty(samples) ||
+           (sample_arrays_load(&analysis->arrays, samples, reader, error) &&
+            (!ops->load_finished || ops->load_finished(analysis, samples, reader, error)));
 }
 
 static bool warn_of_dropped_samples(const struct analysis *analysis, struct error *error)

@@ -22,6 +22,7 @@ struct analysis {
     /* Set by `open`. */
     struct sample_arrays arrays; /* its samples and rows */
     uint64_t fixed_bytes;
+    uint32_t digest; /* of what it reads besides the input, as a model's table */
     bool may_follow_up, may_stop;
 
     /* From the start of the pass. */
@@ -45,10 +46,22 @@ struct analysis_ops {
     uint64_t (*next_report)(const struct analysis *analysis, uint64_t traces);
     bool (*report)(struct analysis *analysis, struct error *error);
     /* The selection's sums are closed. `samples` is the analysis's part of the panel. */
-    bool (*finish_panel)(struct analysis *analysis, size_t panel, struct range samples,
+    bool (*finish_panel)(struct analysis *analysis, struct range samples, bool again,
                          struct error *error);
-    /* Optional. After the last panel: whether to sum this one again and finish it once more. */
-    bool (*wants_again)(const struct analysis *analysis, size_t panel);
+    /* Optional. After the last panel: whether to sum these samples again and finish them `again`.
+     */
+    bool (*wants_again)(const struct analysis *analysis, struct range samples);
+    /* Optional, all four. What the reports have found, and what the finish of `samples` has, beyond
+     * the sample arrays. Loading adds to what is there, so that shards can be joined. Where the
+     * traces have `grown` since, the report at their old end is none any more. */
+    bool (*save_reports)(const struct analysis *analysis, struct state_writer *writer,
+                         struct error *error);
+    bool (*load_reports)(struct analysis *analysis, struct state_reader *reader, bool grown,
+                         struct error *error);
+    bool (*save_finished)(const struct analysis *analysis, struct range samples,
+                          struct state_writer *writer, struct error *error);
+    bool (*load_finished)(struct analysis *analysis, struct range samples,
+                          struct state_reader *reader, struct error *error);
     /* After the pass, if `may_follow_up`. */
     bool (*wants_follow_up)(const struct analysis *analysis);
     /* Adds the analysis's own members to both outputs. */
@@ -71,6 +84,13 @@ void analysis_blame(const struct analysis *analysis, const char *key, struct err
     (error_set(error, ERROR_INPUT, NULL, __VA_ARGS__), analysis_blame(analysis, key, error), false)
 
 /* Does nothing for a panel outside the analysis's samples. */
-bool analysis_finish_panel(struct analysis *analysis, size_t panel, struct error *error);
+bool analysis_finish_panel(struct analysis *analysis, bool again, struct error *error);
+bool analysis_has_reports(const struct analysis *analysis);
+/* What it has found so far, with the samples of `done` finished. With no `done`, only the reports
+ * are loaded, for traces that have grown or sums that are finished anew. */
+bool analysis_save(const struct analysis *analysis, struct range done, struct state_writer *writer,
+                   struct error *error);
+bool analysis_load(struct analysis *analysis, const struct range *done, struct state_reader *reader,
+                   struct error *error);
 /* Writes NAME.npz into the folder and returns the analysis's part of result.json. */
 json_t *analysis_conclude(struct analysis *analysis, const char *folder, struct error *error);

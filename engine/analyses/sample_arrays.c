@@ -6,8 +6,6 @@
 
 #include "base/files.h"
 
-#define COPY_SAMPLES 4096
-
 bool sample_arrays_open(struct sample_arrays *arrays, const char *folder, struct error *error)
 {
     arrays->descriptor = open_scratch_file(folder, error);
@@ -43,22 +41,22 @@ static uint64_t file_offset(const struct sample_arrays *arrays, size_t row, uint
 }
 
 /* On disk, a NaN marks a sample that is left out. */
-bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, struct error *error)
+bool sample_arrays_store(struct sample_arrays *arrays, const struct sums *sums, bool again,
+                         struct error *error)
 {
     const struct range samples = range_overlap(sums->panel, arrays->samples);
     for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
         if (arrays->covers && !arrays->covers(arrays->owner, sample))
             continue;
         if (sums_summary(sums, sample)->state != COLUMN_NONFINITE) {
-            arrays->used += sample >= arrays->counted_to;
+            arrays->used += !again;
             continue;
         }
         for (size_t row = 0; row < arrays->rows; row++)
             sample_arrays_row(arrays, row)[sample - sums->panel.begin] = NAN;
-        if (sample >= arrays->counted_to && arrays->dropped++ == 0)
+        if (!again && arrays->dropped++ == 0)
             arrays->first_dropped = sample;
     }
-    arrays->counted_to = max_u64(arrays->counted_to, samples.end);
     for (size_t row = 0; row < arrays->rows; row++) {
         const double *values = sample_arrays_row(arrays, row) + (samples.begin - sums->panel.begin);
         if (!write_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
@@ -66,6 +64,51 @@ bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, s
             return false;
     }
     return true;
+}
+
+bool sample_arrays_read(const struct sample_arrays *arrays, size_t row, struct range samples,
+                        double *values, struct error *error)
+{
+    return read_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
+                   file_offset(arrays, row, samples.begin), arrays->folder, error);
+}
+
+bool sample_arrays_save(const struct sample_arrays *arrays, struct range samples,
+                        struct state_writer *writer, struct error *error)
+{
+    const uint64_t counts[] = {arrays->used, arrays->dropped, arrays->first_dropped};
+    double values[SAMPLES_AT_ONCE];
+    bool ok = state_put(writer, counts, sizeof counts, error);
+    for (size_t row = 0; row < arrays->rows; row++) {
+        for (size_t i = 0; ok && i < range_piece_count(samples, SAMPLES_AT_ONCE); i++) {
+            const struct range part = range_piece(samples, SAMPLES_AT_ONCE, i);
+            ok = sample_arrays_read(arrays, row, part, values, error) &&
+                 state_put(writer, values, range_length(part) * sizeof *values, error);
+        }
+    }
+    return ok;
+}
+
+bool sample_arrays_load(struct sample_arrays *arrays, struct range samples,
+                        struct state_reader *reader, struct error *error)
+{
+    uint64_t counts[3] = {0};
+    double values[SAMPLES_AT_ONCE];
+    bool ok = state_get(reader, counts, sizeof counts, error);
+    if (!arrays->dropped)
+        arrays->first_dropped = counts[2];
+    arrays->used += counts[0];
+    arrays->dropped += counts[1];
+    for (size_t row = 0; row < arrays->rows; row++) {
+        for (size_t i = 0; ok && i < range_piece_count(samples, SAMPLES_AT_ONCE); i++) {
+            const struct range part = range_piece(samples, SAMPLES_AT_ONCE, i);
+            const size_t size = range_length(part) * sizeof *values;
+            ok = state_get(reader, values, size, error) &&
+                 write_at(arrays->descriptor, values, size, file_offset(arrays, row, part.begin),
+                          arrays->folder, error);
+        }
+    }
+    return ok;
 }
 
 uint64_t sample_arrays_kept(const struct sample_arrays *arrays)
@@ -79,11 +122,10 @@ static bool copy_row(const struct sample_arrays *arrays, size_t row, bool as_ind
     union {
         double value;
         uint64_t index;
-    } items[COPY_SAMPLES];
-    for (size_t i = 0; i < range_piece_count(arrays->samples, COPY_SAMPLES); i++) {
-        struct range part = range_piece(arrays->samples, COPY_SAMPLES, i);
-        if (!read_at(arrays->descriptor, items, range_length(part) * sizeof *items,
-                     file_offset(arrays, row, part.begin), arrays->folder, error))
+    } items[SAMPLES_AT_ONCE];
+    for (size_t i = 0; i < range_piece_count(arrays->samples, SAMPLES_AT_ONCE); i++) {
+        struct range part = range_piece(arrays->samples, SAMPLES_AT_ONCE, i);
+        if (!sample_arrays_read(arrays, row, part, &items->value, error))
             return false;
         size_t kept = 0;
         for (size_t j = 0; j < range_length(part); j++) {

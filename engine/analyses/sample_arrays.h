@@ -4,7 +4,10 @@
 
 #include "backend/backend.h"
 #include "base/memory.h"
+#include "state/state_file.h"
 #include "traces/formats/npz_writer.h"
+
+#define SAMPLES_AT_ONCE 4096
 
 struct sample_arrays {
     struct range samples;
@@ -17,16 +20,27 @@ struct sample_arrays {
     int descriptor;
     struct buffer panel; /* rows x panel_width */
     size_t panel_width;
-    uint64_t counted_to, used, dropped, first_dropped;
+    uint64_t used, dropped, first_dropped;
 };
 
 bool sample_arrays_open(struct sample_arrays *arrays, const char *folder, struct error *error);
 void sample_arrays_close(struct sample_arrays *arrays);
 
-/* A panel's rows start as zeros, are filled in, and are saved. Saving one again replaces it. */
+/* A panel's rows start as zeros, are filled in, and are stored. Storing them `again` replaces them.
+ */
 bool sample_arrays_clear(struct sample_arrays *arrays, size_t panel_width, struct error *error);
 double *sample_arrays_row(const struct sample_arrays *arrays, size_t row);
-bool sample_arrays_save(struct sample_arrays *arrays, const struct sums *sums, struct error *error);
+bool sample_arrays_store(struct sample_arrays *arrays, const struct sums *sums, bool again,
+                         struct error *error);
+/* Stored values, with NaN for a sample that is left out. */
+bool sample_arrays_read(const struct sample_arrays *arrays, size_t row, struct range samples,
+                        double *values, struct error *error);
+
+/* `samples` are all that have been stored. Loading adds them, in ascending order. */
+bool sample_arrays_save(const struct sample_arrays *arrays, struct range samples,
+                        struct state_writer *writer, struct error *error);
+bool sample_arrays_load(struct sample_arrays *arrays, struct range samples,
+                        struct state_reader *reader, struct error *error);
 
 uint64_t sample_arrays_kept(const struct sample_arrays *arrays);
 /* One row as a vector, all the rows as a matrix, and the `sample` axis of both. */

@@ -12,17 +12,9 @@ enum {
     ROWS
 };
 
-struct stats {
-    struct analysis base;
-    double sum_of_means, min, max;
-};
-
 static bool open_stats(struct analysis *analysis, struct error *error)
 {
     (void)error;
-    struct stats *stats = (struct stats *)analysis;
-    stats->min = INFINITY;
-    stats->max = -INFINITY;
     analysis->arrays.samples = analysis->input->samples;
     analysis->arrays.rows = ROWS;
     selection_want_moments(analysis->selection, analysis->input->samples);
@@ -37,11 +29,10 @@ static double to_units(const struct analysis *analysis, double lane, double frac
     return stored * analysis->input->set->scale + analysis->input->set->offset;
 }
 
-static bool finish_stats_panel(struct analysis *analysis, size_t panel, struct range samples,
+static bool finish_stats_panel(struct analysis *analysis, struct range samples, bool again,
                                struct error *error)
 {
-    (void)panel, (void)error;
-    struct stats *stats = (struct stats *)analysis;
+    (void)again, (void)error;
     const struct sums *sums = analysis->selection->sums;
     const double n = (double)analysis->selection->traces;
     const double unit = analysis->encoding->grid.step * fabs(analysis->input->set->scale);
@@ -59,9 +50,26 @@ static bool finish_stats_panel(struct analysis *analysis, size_t panel, struct r
         };
         for (size_t row = 0; row < ROWS; row++)
             sample_arrays_row(&analysis->arrays, row)[sample - sums->panel.begin] = values[row];
-        stats->sum_of_means += values[MEAN];
-        stats->min = fmin(stats->min, values[MIN]);
-        stats->max = fmax(stats->max, values[MAX]);
+    }
+    return true;
+}
+
+/* The sum of the means, the least minimum or the greatest maximum. */
+static bool fold_row(const struct sample_arrays *arrays, size_t row, double *total,
+                     struct error *error)
+{
+    double values[SAMPLES_AT_ONCE];
+    *total = row == MEAN ? 0 : NAN;
+    for (size_t i = 0; i < range_piece_count(arrays->samples, SAMPLES_AT_ONCE); i++) {
+        const struct range part = range_piece(arrays->samples, SAMPLES_AT_ONCE, i);
+        if (!sample_arrays_read(arrays, row, part, values, error))
+            return false;
+        for (size_t j = 0; j < range_length(part); j++) {
+            if (!isnan(values[j]))
+                *total = row == MEAN  ? *total + values[j]
+                         : row == MIN ? fmin(*total, values[j])
+                                      : fmax(*total, values[j]);
+        }
     }
     return true;
 }
@@ -70,21 +78,23 @@ static bool conclude_stats(struct analysis *analysis, json_t *result, struct npz
                            struct error *error)
 {
     static const char *const names[ROWS] = {"mean", "std", "min", "max"};
-    const struct stats *stats = (struct stats *)analysis;
-    double mean = stats->sum_of_means / (double)sample_arrays_kept(&analysis->arrays);
-    json_object_set_new(result, "mean", json_finite(mean));
-    json_object_set_new(result, "min", json_finite(stats->min));
-    json_object_set_new(result, "max", json_finite(stats->max));
+    const struct sample_arrays *arrays = &analysis->arrays;
     for (size_t row = 0; row < ROWS; row++) {
-        if (!sample_arrays_write_row(&analysis->arrays, row, names[row], npz, error))
+        double total = 0;
+        if (!sample_arrays_write_row(arrays, row, names[row], npz, error) ||
+            (row != STD && !fold_row(arrays, row, &total, error)))
             return false;
+        if (row != STD)
+            json_object_set_new(
+                result, names[row],
+                json_finite(row == MEAN ? total / (double)sample_arrays_kept(arrays) : total));
     }
-    return sample_arrays_write_axis(&analysis->arrays, "sample", npz, error);
+    return sample_arrays_write_axis(arrays, "sample", npz, error);
 }
 
 const struct analysis_ops stats_analysis = {
     .kind = "stats",
-    .size = sizeof(struct stats),
+    .size = sizeof(struct analysis),
     .open = open_stats,
     .finish_panel = finish_stats_panel,
     .conclude = conclude_stats,

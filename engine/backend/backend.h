@@ -83,6 +83,12 @@ struct backend_ops {
                            struct error *error);
     bool (*export_table)(struct sums *sums, size_t strip, size_t table, void *cells,
                          struct error *error);
+    /* The reverse, into a panel that has just been opened, from one thread. A strip's columns come
+     * first, and then each table that is wanted there. */
+    bool (*import_columns)(struct sums *sums, size_t strip, const union column_sums *columns,
+                           struct error *error);
+    bool (*import_table)(struct sums *sums, size_t strip, size_t table, const void *cells,
+                         struct error *error);
     /* Optional. Points to a table that the CPU's kernels can read where it lies, or is false. */
     bool (*lend_table)(const struct sums *sums, size_t strip, size_t table,
                        struct class_cells *cells);

@@ -177,8 +177,8 @@ bool choice_fall_back(struct backend_choice *choice, struct error *error)
 {
     choice_close(choice);
     snprintf(choice->reason, sizeof choice->reason, "the GPU could not do the job");
-    return warnings_add(choice->warnings, error,
-                        "the CPU does the whole job in place of the GPU: %s", error->message);
+    return warnings_add(choice->warnings, error, "the CPU takes over from the GPU: %s",
+                        error->message);
 }
 
 void choice_describe(const struct backend_choice *choice, json_t *plan)

@@ -317,6 +317,47 @@ static bool export_table(struct sums *base, size_t index, size_t table, void *wi
     return true;
 }
 
+static bool import_columns(struct sums *base, size_t index, const union column_sums *columns,
+                           struct error *error)
+{
+    (void)error;
+    struct strip_sums *strip = &((struct cpu_sums *)base)->strips[index];
+    start_strip(base, strip, sums_strip(base, index));
+    memcpy(strip->columns, columns, lane_count(base->shape.type) * sizeof *columns);
+    return true;
+}
+
+static bool import_table(struct sums *base, size_t index, size_t table, const void *wide,
+                         struct error *error)
+{
+    (void)error;
+    struct strip_sums *strip = &((struct cpu_sums *)base)->strips[index];
+    const size_t count = cells_per_table(base->shape.type);
+    const int64_t *sums = wide;
+    int32_t *cells = table_cells(strip, base->shape.type, table);
+    if (base->shape.type != LANE_I16) {
+        memcpy(cells, wide, count * sizeof *sums);
+        return true;
+    }
+    uint64_t bound = 0;
+    for (size_t i = 0; i < count; i++) {
+        bound |= (uint64_t)llabs(sums[i]);
+        cells[i] = (int32_t)sums[i];
+    }
+    /* Without room for carries, the sums are of too few traces to need them. */
+    if (!may_carry(&base->shape) || (bound <= INT32_MAX && !strip->carried)) {
+        strip->cell_bound = may_carry(&base->shape) ? max_u64(strip->cell_bound, bound) : 0;
+        return true;
+    }
+    if (!strip->carried)
+        carry_cells(base, strip, sums_strip(base, index));
+    for (size_t i = 0; i < count; i++) {
+        strip->carries[table * count + i] = (int32_t)(sums[i] / CARRY_UNIT);
+        cells[i] = (int32_t)(sums[i] % CARRY_UNIT);
+    }
+    return true;
+}
+
 static bool lend_table(const struct sums *base, size_t index, size_t table,
                        struct class_cells *cells)
 {
@@ -342,6 +383,8 @@ struct backend cpu_backend(const struct kernels *kernels)
         .close_panel = close_panel,
         .export_columns = export_columns,
         .export_table = export_table,
+        .import_columns = import_columns,
+        .import_table = import_table,
         .lend_table = lend_table,
         .find_peaks = host_find_peaks,
         .trace_guesses = host_trace_guesses,

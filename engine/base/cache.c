@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/home.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -23,18 +24,13 @@ static uint64_t hash_of(const void *data, size_t size)
 
 char *cache_path(const char *kind, const char *key)
 {
-    static const struct {
-        const char *variable, *folder;
-    } homes[] = {
-        {"TRACEMILL_HOME", "cache"}, {"XDG_CACHE_HOME", "tracemill"}, {"HOME", ".cache/tracemill"}};
     struct error ignored;
-    for (size_t i = 0; i < COUNT_OF(homes); i++) {
-        const char *home = getenv(homes[i].variable);
-        if (home && *home)
-            return text_format(&ignored, "%s/%s/%s-%016" PRIx64, home, homes[i].folder, kind,
-                               hash_of(key, strlen(key)));
-    }
-    return NULL;
+    char *folder = home_folder(HOME_CACHE, &ignored);
+    char *path =
+        folder ? text_format(&ignored, "%s/%s-%016" PRIx64, folder, kind, hash_of(key, strlen(key)))
+               : NULL;
+    free(folder);
+    return path;
 }
 
 /* An entry is its data, then the data's hash. */

@@ -326,3 +326,18 @@ bool write_new_file(const char *path, const void *data, size_t size, struct erro
     new_file_discard(&file);
     return false;
 }
+
+bool replace_json_file(const char *path, const json_t *document, bool durable, struct error *error)
+{
+    struct new_file file = {0};
+    char *text = json_dumps(document, JSON_INDENT(1));
+    const size_t size = text ? strlen(text) : 0;
+    bool ok =
+        (text || fail_run(error, "out of memory")) && new_file_begin(&file, path, error) &&
+        write_at(file.descriptor, text, size, 0, path, error) &&
+        write_at(file.descriptor, "\n", 1, size, path, error) &&
+        (durable ? new_file_replace(&file, error) : rename_over(file.hidden_path, path, error));
+    new_file_discard(&file);
+    free(text);
+    return ok;
+}

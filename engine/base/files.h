@@ -1,6 +1,7 @@
 /* Whole reads and writes, and outputs that appear complete or not at all. */
 #pragma once
 
+#include <jansson.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -63,3 +64,5 @@ bool new_file_replace(struct new_file *file, struct error *error);
 void new_file_discard(struct new_file *file);
 /* All three steps, for a file that is in memory. */
 bool write_new_file(const char *path, const void *data, size_t size, struct error *error);
+/* For a JSON document that others may be reading. Only with `durable` is it synced. */
+bool replace_json_file(const char *path, const json_t *document, bool durable, struct error *error);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/range.h"
+#include "base/text.h"
 
 #define UNLIMITED UINT64_MAX
 
@@ -84,4 +85,46 @@ uint64_t machine_memory(void)
 {
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     return min_u64(installed, cgroup_limit("memory", read_memory_limit));
+}
+
+struct line {
+    char text[256];
+};
+
+/* What follows the label on the first line that starts with it; empty if there is none. */
+static struct line read_labelled(const char *path, const char *label)
+{
+    struct line line;
+    struct line value = {""};
+    FILE *file = fopen(path, "re");
+    while (file && !value.text[0] && fgets(line.text, sizeof line.text, file)) {
+        const char *rest = line.text + strlen(label);
+        if (text_starts_with(line.text, label)) {
+            rest += strspn(rest, " \t:");
+            text_append(value.text, sizeof value.text, "%.*s", (int)strcspn(rest, "\n"), rest);
+        }
+    }
+    if (file)
+        fclose(file);
+    return value;
+}
+
+uint64_t machine_peak_memory(void)
+{
+    return strtoull(read_labelled("/proc/self/status", "VmHWM").text, NULL, 10) * 1024;
+}
+
+uint64_t machine_memory_kills(void)
+{
+    return strtoull(read_labelled("/proc/vmstat", "oom_kill").text, NULL, 10);
+}
+
+json_t *machine_describe(void)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    const struct line cpu = read_labelled("/proc/cpuinfo", "model name");
+    return json_pack("{so so si sI}", "host", json_text(host), "cpu",
+                     json_text(*cpu.text ? cpu.text : NULL), "cores", (int)machine_cores(),
+                     "memory_bytes", (json_int_t)machine_memory());
 }

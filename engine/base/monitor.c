@@ -11,9 +11,14 @@ bool monitor_check(struct monitor *monitor, struct error *error)
     return !number;
 }
 
-bool monitor_step(struct monitor *monitor, struct progress progress, struct error *error)
+void monitor_show(struct monitor *monitor, struct progress progress)
 {
     if (monitor->show)
         monitor->show(monitor->context, &progress);
+}
+
+bool monitor_step(struct monitor *monitor, struct progress progress, struct error *error)
+{
+    monitor_show(monitor, progress);
     return monitor_check(monitor, error);
 }

@@ -20,6 +20,7 @@ struct monitor {
     atomic_int stop_signal; /* set by a signal handler */
 };
 
+void monitor_show(struct monitor *monitor, struct progress progress);
 /* Fails with ERROR_STOPPED once a signal has come. Any thread may call it. */
 bool monitor_check(struct monitor *monitor, struct error *error);
 /* Shows the progress, then does the same. */

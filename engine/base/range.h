@@ -75,3 +75,8 @@ static inline struct range range_piece(struct range range, uint64_t step, uint64
     uint64_t begin = round_down(range.begin, step) + i * step;
     return range_overlap(range, (struct range){begin, begin + step});
 }
+
+static inline bool range_covers(struct range outer, struct range inner)
+{
+    return range_is_empty(inner) || (outer.begin <= inner.begin && inner.end <= outer.end);
+}

@@ -1,11 +1,13 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "base/memory.h"
 
@@ -124,4 +126,47 @@ json_t *json_text(const char *text)
 json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_range(struct range range)
+{
+    return json_pack("[II]", (json_int_t)range.begin, (json_int_t)range.end);
+}
+
+const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+uint64_t count_of(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+double number_of(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool flag_of(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+struct range range_of(const json_t *object, const char *key)
+{
+    const json_t *ends = json_object_get(object, key);
+    return (struct range){(uint64_t)json_integer_value(json_array_get(ends, 0)),
+                          (uint64_t)json_integer_value(json_array_get(ends, 1))};
+}
+
+struct unique_name make_unique_name(void)
+{
+    uint8_t bytes[16] = {0};
+    while (getrandom(bytes, sizeof bytes, 0) < 0 && errno == EINTR)
+        continue;
+    struct unique_name name;
+    hex_encode(bytes, sizeof bytes, name.text);
+    return name;
 }

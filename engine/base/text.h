@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/range.h"
 
 /* Both return memory to free(). */
 char *text_format(struct error *error, const char *format, ...) PRINTF_LIKE(2);
@@ -30,5 +31,20 @@ struct short_text format_size(uint64_t bytes);
 
 /* A JSON string of any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *json_text(const char *text);
+/* [begin, end] */
+json_t *json_range(struct range range);
 /* A JSON number, or null for NaN and the infinities. */
 json_t *json_finite(double value);
+
+/* Members of a JSON object, with "" and 0 for what is missing. */
+const char *text_of(const json_t *object, const char *key);
+uint64_t count_of(const json_t *object, const char *key);
+double number_of(const json_t *object, const char *key);
+bool flag_of(const json_t *object, const char *key);
+struct range range_of(const json_t *object, const char *key);
+
+/* 128 random bits, as hex. */
+struct unique_name {
+    char text[33];
+};
+struct unique_name make_unique_name(void);

@@ -76,6 +76,7 @@ bool load_piece(struct loader *loader, const struct tile_block *block, size_t pi
     struct range rows = range_piece(block->rows, plan->piece_rows, piece / across);
     struct range samples = range_piece(block->samples, plan->piece_samples, piece % across);
 
+    loader->values_read += range_length(rows) * range_length(samples);
     /* The store's chunks are shaped so that they can go straight into a tile. */
     if (encoding_is_copy(&plan->encoding) && samples.begin % lanes == 0 &&
         range_length(samples) == lanes && range_piece_count(rows, plan->slice_rows) == 1)

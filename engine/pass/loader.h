@@ -15,6 +15,7 @@ struct loader {
     const struct plan *plan;
     const struct kernels *kernels;
     const struct nonfinite *nonfinite;
+    atomic_uint_least64_t values_read;
     atomic_bool left_grid; /* why loading failed, where the encoding was a guess */
 };
 

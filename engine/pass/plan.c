@@ -9,6 +9,7 @@
 #define WIDEST_PIECE 16384
 #define WIDEST_MOMENTS_PANEL 32768 /* without class sums, a wider panel gains nothing */
 #define SMALL_BATCH_BYTES (8 * MIB)
+#define LARGEST_BATCH_BYTES GIB /* a signal has to wait for the end of one */
 #define TALLEST_BATCH 65536
 #define LOWEST_SLICE 64
 
@@ -62,7 +63,7 @@ static uint64_t choose_held_batch(const struct plan *plan, const struct plan_req
 {
     const struct array *traces = request->input->set->traces;
     const uint64_t size = lane_size(plan->encoding.type);
-    uint64_t width = min_u64(range_length(plan->samples), WIDEST_MOMENTS_PANEL);
+    uint64_t width = min_u64(max_u64(range_length(plan->samples), 1), WIDEST_MOMENTS_PANEL);
     uint64_t rows = floor_power_of_two(SMALL_BATCH_BYTES / (width * size));
     if (has_class_tables(request))
         rows = max_u64(rows, size == 2 ? 2 * TILE_MAX_ROWS : TILE_MAX_ROWS);
@@ -172,7 +173,25 @@ static bool choose_panels(struct plan *plan, const struct plan_request *request)
     plan->panel_origin = round_down(plan->samples.begin, step);
     plan->panel_samples = divide_up(steps, divide_up(steps, widest / step)) * step;
     plan->memory = fixed + plan->panel_samples * per_sample;
+    const uint64_t round = plan->slice_rows * plan->replicas;
+    const uint64_t rows =
+        LARGEST_BATCH_BYTES / (plan->panel_samples * lane_size(plan->encoding.type));
+    if (plan->section_samples)
+        plan->batch_rows = min_u64(plan->batch_rows, round_up(max_u64(rows, 1), round));
     return true;
+}
+
+/* Shards end at whole strips of any lane type. Where strips are few, some shards get none. */
+static struct range shard_samples(struct shard shard, struct range samples)
+{
+    const uint64_t strips = range_piece_count(samples, MAX_LANES);
+    const uint64_t origin = round_down(samples.begin, MAX_LANES);
+    uint64_t ends[2];
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const uint64_t end = origin + strips * (shard.index + i) / shard.count * MAX_LANES;
+        ends[i] = min_u64(max_u64(end, samples.begin), samples.end);
+    }
+    return (struct range){ends[0], ends[1]};
 }
 
 bool plan_make(struct plan *plan, const struct plan_request *request, struct encoding encoding,
@@ -181,6 +200,8 @@ bool plan_make(struct plan *plan, const struct plan_request *request, struct enc
     *plan = (struct plan){.encoding = encoding, .traces = request->input->traces};
     for (size_t i = 0; i < request->selection_count; i++)
         plan->samples = range_hull(plan->samples, request->selections[i].samples);
+    if (request->shard.count)
+        plan->samples = shard_samples(request->shard, plan->samples);
 
     uint64_t least = UINT64_MAX;
     for (uint64_t tallest = TALLEST_BATCH; tallest >= LOWEST_SLICE; tallest /= 2) {
@@ -215,10 +236,11 @@ size_t plan_panel_count(const struct plan *plan)
     return divide_up(plan->samples.end - plan->panel_origin, plan->panel_samples);
 }
 
-struct range plan_panel(const struct plan *plan, size_t index)
+struct range plan_panel_from(const struct plan *plan, uint64_t sample)
 {
-    uint64_t begin = plan->panel_origin + index * plan->panel_samples;
-    return range_overlap(plan->samples, (struct range){begin, begin + plan->panel_samples});
+    const uint64_t start =
+        plan->panel_origin + round_down(sample - plan->panel_origin, plan->panel_samples);
+    return (struct range){sample, min_u64(start + plan->panel_samples, plan->samples.end)};
 }
 
 struct sums_shape plan_sums_shape(const struct plan *plan, const struct selection *selection)

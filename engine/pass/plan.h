@@ -6,6 +6,7 @@
 
 #include "pass/encoding.h"
 #include "pass/selection.h"
+#include "state/config.h"
 
 struct plan_request {
     const struct input *input;
@@ -13,6 +14,7 @@ struct plan_request {
     const struct selection *selections;
     size_t selection_count;
     uint64_t fixed_bytes, bytes_per_sample; /* of the analyses, and whatever else */
+    struct shard shard;
     unsigned threads;
     uint64_t budget;
     /* Where narrow panels cost no extra seeking, keep to this much of it if that can be done. */
@@ -39,5 +41,6 @@ bool plan_make(struct plan *plan, const struct plan_request *request, struct enc
 uint64_t plan_block_reads(const struct plan *plan, const struct array *traces);
 
 size_t plan_panel_count(const struct plan *plan);
-struct range plan_panel(const struct plan *plan, size_t index);
+/* From that sample to the end of the panel that holds it. */
+struct range plan_panel_from(const struct plan *plan, uint64_t sample);
 struct sums_shape plan_sums_shape(const struct plan *plan, const struct selection *selection);

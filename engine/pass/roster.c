@@ -106,6 +106,17 @@ bool roster_open_panel(struct roster *roster, struct range panel, struct error *
     return true;
 }
 
+bool roster_close_sums(struct roster *roster, struct error *error)
+{
+    for (size_t i = 0; i < roster->selection_count; i++) {
+        struct selection *selection = &roster->selections[i];
+        if (selection->traces > 0 &&
+            !selection->sums->ops->close_panel(selection->sums, selection->traces, error))
+            return false;
+    }
+    return true;
+}
+
 static bool is_in_panel(const struct analysis *analysis)
 {
     return !range_is_empty(
@@ -117,7 +128,7 @@ bool roster_observe(struct roster *roster, size_t slice, struct range rows, stru
     for (size_t i = 0; i < roster->analysis_count; i++) {
         struct analysis *analysis = roster->analyses[i];
         const struct row_list *selected = &analysis->selection->slices[slice].list;
-        if (analysis->ops->observe && selected->count > 0 && is_in_panel(analysis) &&
+        if (analysis->ops->observe && selected->count > 0 &&
             !analysis->ops->observe(analysis, rows, selected, error))
             return false;
     }
@@ -173,24 +184,43 @@ bool roster_all_would_stop(const struct roster *roster)
     return roster_any_would_stop(roster);
 }
 
-bool roster_stop_if_satisfied(struct roster *roster)
+bool roster_is_satisfied(const struct roster *roster)
 {
     for (size_t i = 0; i < roster->analysis_count; i++) {
         const struct analysis *analysis = roster->analyses[i];
         if (analysis->selection->traces == 0 || (analysis->may_stop && !analysis->satisfied))
             return false;
     }
-    for (size_t i = 0; i < roster->analysis_count; i++)
-        roster->analyses[i]->stopped_early = true;
     return true;
 }
 
-static bool wants_again(const struct analysis *analysis, size_t panel)
+void roster_forget_satisfaction(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++)
+        roster->analyses[i]->satisfied = false;
+}
+
+void roster_mark_stopped(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++)
+        roster->analyses[i]->stopped_early = true;
+}
+
+static bool wants_again(const struct analysis *analysis, struct range panel)
 {
     return analysis->ops->wants_again && analysis->ops->wants_again(analysis, panel);
 }
 
-bool roster_wants_again(const struct roster *roster, size_t panel)
+bool roster_may_want_again(const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (roster->analyses[i]->ops->wants_again)
+            return true;
+    }
+    return false;
+}
+
+bool roster_wants_again(const struct roster *roster, struct range panel)
 {
     for (size_t i = 0; i < roster->analysis_count; i++) {
         if (wants_again(roster->analyses[i], panel))
@@ -199,11 +229,11 @@ bool roster_wants_again(const struct roster *roster, size_t panel)
     return false;
 }
 
-bool roster_finish_panel(struct roster *roster, size_t panel, bool again, struct error *error)
+bool roster_finish_panel(struct roster *roster, struct range panel, bool again, struct error *error)
 {
     for (size_t i = 0; i < roster->analysis_count; i++) {
         if ((!again || wants_again(roster->analyses[i], panel)) &&
-            !analysis_finish_panel(roster->analyses[i], panel, error))
+            !analysis_finish_panel(roster->analyses[i], again, error))
             return false;
     }
     return true;

@@ -25,6 +25,8 @@ bool roster_wants_follow_up(const struct roster *roster);
 
 /* Empties the counts and the sums. */
 bool roster_open_panel(struct roster *roster, struct range panel, struct error *error);
+/* More tiles may follow. */
+bool roster_close_sums(struct roster *roster, struct error *error);
 /* Shows the analyses a slice's selected rows, before their samples are read. */
 bool roster_observe(struct roster *roster, size_t slice, struct range rows, struct error *error);
 
@@ -36,8 +38,12 @@ bool roster_report(struct roster *roster, struct selection *selection, struct er
  * others, such as statistics, just see fewer traces. */
 bool roster_any_would_stop(const struct roster *roster);
 bool roster_all_would_stop(const struct roster *roster);
-/* Marks the analyses as stopped if they have what they need. */
-bool roster_stop_if_satisfied(struct roster *roster);
-bool roster_wants_again(const struct roster *roster, size_t panel);
+/* Whether the analyses have what they need. */
+bool roster_is_satisfied(const struct roster *roster);
+void roster_forget_satisfaction(struct roster *roster);
+void roster_mark_stopped(struct roster *roster);
+bool roster_may_want_again(const struct roster *roster);
+bool roster_wants_again(const struct roster *roster, struct range panel);
 /* With `again`, only for the analyses that want that. */
-bool roster_finish_panel(struct roster *roster, size_t panel, bool again, struct error *error);
+bool roster_finish_panel(struct roster *roster, struct range panel, bool again,
+                         struct error *error);

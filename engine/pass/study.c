@@ -1,12 +1,14 @@
 #include "pass/study.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "pass/panels.h"
 #include "pass/precheck.h"
-#include "pass/roster.h"
-#include "pass/sweep.h"
 
 #define LARGEST_DEFAULT_BUDGET (4 * (uint64_t)GIB)
 #define MODEST_BUDGET (512 * (uint64_t)MIB) /* for every eight threads */
@@ -24,7 +26,12 @@ struct study {
     struct nonfinite nonfinite;
     bool left_grid;
     unsigned restarts;
-    uint64_t traces_used;
+    uint64_t traces_used, values_read;
+    /* Of each pass. A finished pass keeps its plan here, so that it can still be saved. */
+    struct checkpoint checkpoints[2];
+    struct plan finished_plans[2];
+    size_t passes_finished;
+    char second_name[NAME_MAX];
 };
 
 static bool open_roster(struct study *study, struct error *error)
@@ -35,7 +42,10 @@ static bool open_roster(struct study *study, struct error *error)
 
 static bool can_stop(const struct study *study)
 {
-    return roster_all_would_stop(&study->roster) && plan_panel_count(&study->plan) == 1;
+    const struct state_config *state = &study->config->state;
+    const bool in_shards = state->shard.count || (state->shard_folders && !study->passes_finished);
+    return roster_all_would_stop(&study->roster) && plan_panel_count(&study->plan) == 1 &&
+           !in_shards;
 }
 
 static bool warn_of_plan(struct study *study, struct error *error)
@@ -51,9 +61,11 @@ static bool warn_of_plan(struct study *study, struct error *error)
     return !roster_any_would_stop(&study->roster) || can_stop(study) ||
            warnings_add(
                study->warnings, error, "the pass cannot stop when a key verifies, %s",
-               roster_all_would_stop(&study->roster)
+               !roster_all_would_stop(&study->roster)
+                   ? "since another attack of the job needs all the traces"
+               : plan_panel_count(&study->plan) > 1
                    ? "since it takes several panels; raise job.memory, or narrow the samples"
-                   : "since another attack of the job needs all the traces");
+                   : "since it is split into shards");
 }
 
 static bool make_plans(struct study *study, struct encoding encoding, struct error *error)
@@ -66,6 +78,7 @@ static bool make_plans(struct study *study, struct encoding encoding, struct err
         .selections = study->roster.selections,
         .selection_count = study->roster.selection_count,
         .fixed_bytes = nonfinite_bytes(config->input->nonfinite, input),
+        .shard = config->state.shard,
         .threads = config->threads,
         .budget = study->budget,
         .modest_budget = study->budget,
@@ -90,6 +103,9 @@ static bool choose_and_plan(struct study *study, struct error *error)
     struct encoding encoding;
     if (!encoding_guess(&encoding, study->input, error))
         return false;
+    if (encoding_is_guess(&encoding) && !study->config->state.fresh &&
+        checkpoint_left_grid(&study->config->state, study->config->name))
+        encoding = encoding_of_type(study->input->set->traces->type);
     struct workload work = {.type = encoding.type,
                             .traces = range_length(study->input->traces),
                             .sums_count = study->roster.selection_count,
@@ -101,11 +117,19 @@ static bool choose_and_plan(struct study *study, struct error *error)
         for (size_t table = 0; table < selection->table_count; table++)
             work.cells += range_length(selection->table_samples[table]);
     }
+    const uint64_t shards = max_u64(study->config->state.shard.count, 1);
+    work.samples /= shards;
+    work.cells /= shards;
     if (!choice_make(&study->choice, &work, error))
         return false;
     return make_plans(study, encoding, error) ||
            (choice_may_fall_back(&study->choice) && choice_fall_back(&study->choice, error) &&
             make_plans(study, encoding, error));
+}
+
+uint64_t study_default_budget(void)
+{
+    return min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
 }
 
 struct study *study_open(const struct study_config *config, const struct input *input,
@@ -123,8 +147,7 @@ struct study *study_open(const struct study_config *config, const struct input *
     study->config = config;
     study->input = input;
     study->warnings = warnings;
-    study->budget =
-        config->memory ? config->memory : min_u64(machine_memory() / 4, LARGEST_DEFAULT_BUDGET);
+    study->budget = config->memory ? config->memory : study_default_budget();
     choice_open(&study->choice, &config->backend, warnings);
     const char *condition = config->input->where;
     if (condition)
@@ -141,6 +164,8 @@ void study_close(struct study *study)
 {
     if (!study)
         return;
+    for (size_t i = 0; i < COUNT_OF(study->checkpoints); i++)
+        checkpoint_close(&study->checkpoints[i]);
     roster_close(&study->roster);
     roster_close(&study->earlier);
     if (study->where)
@@ -158,11 +183,7 @@ const char *study_backend_name(const struct study *study)
 
 static bool may_revisit(const struct study *study)
 {
-    for (size_t i = 0; i < study->roster.analysis_count; i++) {
-        if (study->roster.analyses[i]->ops->wants_again)
-            return plan_panel_count(&study->plan) > 1;
-    }
-    return false;
+    return roster_may_want_again(&study->roster) && plan_panel_count(&study->plan) > 1;
 }
 
 static bool may_follow_up(const struct study *study)
@@ -210,36 +231,45 @@ json_t *study_describe_plan(const struct study *study)
     return description;
 }
 
-static bool sweep_all_panels(struct study *study, struct sweep *sweep, struct error *error)
+static bool open_checkpoint(struct study *study, struct error *error)
 {
-    const struct plan *plan = &study->plan;
-    struct roster *roster = &study->roster;
-    sweep_announce(sweep, study->earlier.analysis_count ? "second round" : "analyse",
-                   range_length(plan->samples));
-    for (size_t i = 0; i < plan_panel_count(plan); i++) {
-        if (!sweep_panel(sweep, plan_panel(plan, i), false, error) ||
-            !roster_finish_panel(roster, i, false, error))
-            return false;
-    }
-    study->traces_used = max_u64(study->traces_used, sweep_input_traces(sweep));
+    const struct study_config *config = study->config;
+    struct checkpoint *checkpoint = &study->checkpoints[study->passes_finished];
+    if (!study->second_name[0])
+        text_append(study->second_name, sizeof study->second_name, "%s+second-round", config->name);
+    const struct checkpoint_setup setup = {
+        .config = &config->state,
+        .name = study->passes_finished ? study->second_name : config->name,
+        .merges = config->state.shard_folders && !study->passes_finished,
+        .input = study->input,
+        .nonfinite = &study->nonfinite,
+        .plan = &study->plan,
+        .roster = &study->roster,
+        .backend = choice_name(&study->choice),
+        .warnings = study->warnings,
+    };
+    checkpoint_close(checkpoint);
+    return checkpoint_open(checkpoint, &setup, error);
+}
 
-    uint64_t samples_again = 0;
-    for (size_t i = 0; i < plan_panel_count(plan); i++)
-        samples_again += roster_wants_again(roster, i) ? range_length(plan_panel(plan, i)) : 0;
-    sweep_announce(sweep, "revisit", samples_again);
-    for (size_t i = 0; i < plan_panel_count(plan); i++) {
-        if (roster_wants_again(roster, i) &&
-            !(sweep_panel(sweep, plan_panel(plan, i), true, error) &&
-              roster_finish_panel(roster, i, true, error)))
-            return false;
-    }
-    return true;
+/* A short pass is saved only if something goes wrong later. */
+static bool end_pass(struct study *study, struct error *error)
+{
+    const struct state_config *state = &study->config->state;
+    struct checkpoint *checkpoint = &study->checkpoints[study->passes_finished];
+    roster_end_pass(&study->roster);
+    study->finished_plans[study->passes_finished] = study->plan;
+    checkpoint->setup.plan = &study->finished_plans[study->passes_finished++];
+    const bool saves =
+        checkpoint->on_disk || checkpoint->resumed || state->keep_bytes || state->shard.count;
+    return !saves || checkpoint_save(checkpoint, error);
 }
 
 static bool run_pass(struct study *study, const char *folder, struct monitor *monitor,
                      struct error *error)
 {
-    if (!roster_begin_pass(&study->roster, folder, study->choice.cpu.pool, monitor, error))
+    if (!roster_begin_pass(&study->roster, folder, study->choice.cpu.pool, monitor, error) ||
+        !open_checkpoint(study, error))
         return false;
     struct loader loader = {
         .traces = study->input->set->traces,
@@ -252,21 +282,23 @@ static bool run_pass(struct study *study, const char *folder, struct monitor *mo
         .loader = &loader,
         .where = study->where,
         .roster = &study->roster,
-        .may_stop = can_stop(study),
         .backend = choice_backend(&study->choice),
         .monitor = monitor,
     };
-    struct sweep *sweep = sweep_create(&setup, error);
-    bool ok = sweep && sweep_all_panels(study, sweep, error);
-    sweep_destroy(sweep);
-    if (ok)
-        roster_end_pass(&study->roster);
+    const struct panel_walk walk = {&setup, &study->checkpoints[study->passes_finished],
+                                    study->passes_finished ? "second round" : "analyse",
+                                    can_stop(study)};
+    uint64_t traces_used = 0;
+    bool ok = walk_panels(&walk, &traces_used, error) && end_pass(study, error);
+    study->traces_used = max_u64(study->traces_used, traces_used);
     study->left_grid |= loader.left_grid;
+    study->values_read += loader.values_read;
     return ok;
 }
 
-/* After a sample off the grid, or a failed device that the CPU may stand in for, nothing of the
- * pass is kept. False, with the pass's error, after any other failure. */
+/* After a sample off the grid, or a failed device that the CPU may stand in for, only the
+ * checkpoint is kept of the pass, and not that in the first case. False, with the pass's error,
+ * after any other failure. */
 static bool prepare_restart(struct study *study, struct error *error)
 {
     const bool to_floats = study->left_grid && encoding_is_guess(&study->plan.encoding);
@@ -275,6 +307,8 @@ static bool prepare_restart(struct study *study, struct error *error)
         return false;
     const struct encoding encoding =
         to_floats ? encoding_of_type(study->input->set->traces->type) : study->plan.encoding;
+    if (to_floats)
+        checkpoint_forget(&study->checkpoints[study->passes_finished]);
     roster_close(&study->roster);
     study->restarts++;
     return (!to_cpu || choice_fall_back(&study->choice, error)) && open_roster(study, error) &&
@@ -296,6 +330,7 @@ static bool follow_up(struct study *study, const char *folder, struct monitor *m
 {
     study->earlier = study->roster;
     study->roster = (struct roster){0};
+    study->checkpoints[0].setup.roster = &study->earlier;
     if (!roster_wants_follow_up(&study->earlier))
         return true;
     return open_roster(study, error) && make_plans(study, study->plan.encoding, error) &&
@@ -334,6 +369,28 @@ static bool conclude(struct study *study, const char *folder, json_t *result, st
     return true;
 }
 
+static void describe_resuming(const struct study *study, json_t *result, json_t *plan)
+{
+    json_t *others = json_object(); /* as a set */
+    json_t *names = json_array();
+    for (size_t i = 0; i < study->passes_finished; i++) {
+        const struct checkpoint *checkpoint = &study->checkpoints[i];
+        if (checkpoint->resumed)
+            json_object_set_new(result, "resumed", json_true());
+        json_object_set_new(others, checkpoint->setup.backend, json_true());
+        for (size_t j = 0; j < json_array_size(checkpoint->backends); j++)
+            json_object_set_new(others, json_string_value(json_array_get(checkpoint->backends, j)),
+                                json_true());
+    }
+    for (void *at = json_object_iter(others); at; at = json_object_iter_next(others, at)) {
+        if (strcmp(json_object_iter_key(at), choice_name(&study->choice)) != 0)
+            json_array_append_new(names, json_string(json_object_iter_key(at)));
+    }
+    json_decref(others);
+    json_object_set_new(plan, "earlier_backends", names);
+    json_object_set_new(plan, "values_read", json_integer((json_int_t)study->values_read));
+}
+
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error)
 {
@@ -347,13 +404,42 @@ bool study_run(struct study *study, const char *folder, json_t *result, struct m
         .monitor = monitor,
         .warnings = study->warnings,
     };
-    if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error) ||
-        !complete_pass(study, folder, monitor, error))
+    double start = clock_seconds();
+    if (!scan.pool || !nonfinite_find(&study->nonfinite, &scan, error))
+        return false;
+    if (nonfinite_needs_scan(scan.policy, study->input))
+        clock_note_stage(result, "scan", start);
+    start = clock_seconds();
+    bool ok = complete_pass(study, folder, monitor, error);
+    clock_note_stage(result, "analyse", start);
+    if (!ok)
         return false;
     json_t *plan = study_describe_plan(study);
     json_object_set_new(result, "plan", plan);
+    if (study->config->state.shard.count) {
+        json_object_set_new(plan, "samples", json_range(study->plan.samples));
+        json_object_set_new(result, "input", describe_input(study));
+        describe_resuming(study, result, plan);
+        return true;
+    }
+    start = clock_seconds();
     if (!follow_up(study, folder, monitor, error))
         return false;
+    if (study->passes_finished > 1)
+        clock_note_stage(result, "second_round", start);
     choice_describe(&study->choice, plan); /* the second pass may have left the device */
-    return conclude(study, folder, result, error);
+    describe_resuming(study, result, plan);
+    start = clock_seconds();
+    ok = conclude(study, folder, result, error);
+    clock_note_stage(result, "conclude", start);
+    return ok;
+}
+
+void study_save(struct study *study)
+{
+    struct error ignored; /* it is in the warnings */
+    for (size_t i = 0; i < study->passes_finished; i++) {
+        if (!study->checkpoints[i].on_disk)
+            checkpoint_save(&study->checkpoints[i], &ignored);
+    }
 }

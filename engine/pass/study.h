@@ -4,18 +4,23 @@
 #include "analyses/config.h"
 #include "backend/choice.h"
 #include "base/monitor.h"
+#include "state/config.h"
 #include "traces/input.h"
 
 struct study_config {
+    const char *name; /* of its checkpoint */
     const struct input_config *input;
     const struct analysis_config *analyses;
     size_t analysis_count;
     struct backend_config backend;
+    struct state_config state;
     unsigned threads;
     uint64_t memory; /* for the whole process, in bytes; 0 for the default */
 };
 
 struct study;
+
+uint64_t study_default_budget(void);
 
 /* Checks the analyses against the input and plans the pass. Writes nothing. The arguments must
  * outlive the study. */
@@ -31,6 +36,8 @@ const char *study_backend_name(const struct study *study);
 json_t *study_describe_plan(const struct study *study);
 
 /* Runs the pass, writes each analysis's NAME.npz into `folder`, and sets "input", "plan"
- * and "results" in `result`. */
+ * and "results" in `result`, and "resumed" if it did. A shard only leaves its checkpoint. */
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error);
+/* For a job that ends early: saves the passes that were too short to have a checkpoint. */
+void study_save(struct study *study);

@@ -15,7 +15,8 @@ struct sweep {
     struct buffer batch_tiles;
     struct tile_block batch; /* with tiles only if the plan has no sections */
 
-    bool again;
+    bool reports;
+    uint64_t next_trace;
     uint64_t *kept; /* by the input, in each slice of the batch */
     uint64_t input_traces;
     const char *stage;
@@ -81,11 +82,11 @@ void sweep_destroy(struct sweep *sweep)
     free(sweep);
 }
 
-void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples)
+void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples, uint64_t done)
 {
     sweep->stage = stage;
     sweep->stage_samples = samples;
-    sweep->values_done = 0;
+    sweep->values_done = done * range_length(sweep->setup.plan->traces);
 }
 
 uint64_t sweep_input_traces(const struct sweep *sweep)
@@ -94,14 +95,13 @@ uint64_t sweep_input_traces(const struct sweep *sweep)
 }
 
 /* Progress counts in whole traces' worth of samples. Only the calling thread shows it. */
-static bool advance(struct sweep *sweep, unsigned worker, uint64_t values, struct error *error)
+static void advance(struct sweep *sweep, unsigned worker, uint64_t values)
 {
     uint64_t done = atomic_fetch_add(&sweep->values_done, values) + values;
-    if (worker != 0)
-        return monitor_check(sweep->setup.monitor, error);
     struct progress progress = {sweep->stage, "traces", done / sweep->stage_samples,
                                 range_length(sweep->setup.plan->traces)};
-    return monitor_step(sweep->setup.monitor, progress, error);
+    if (worker == 0)
+        monitor_show(sweep->setup.monitor, progress);
 }
 
 static size_t slice_count(const struct sweep *sweep)
@@ -207,9 +207,9 @@ static bool sum_columns(void *context, size_t task, unsigned worker, struct erro
                      ? load_and_add_slice(sweep, slice, samples, &sweep->workers[worker], error)
                      : add_tile(sweep, slice, samples,
                                 block_tile(plan, &sweep->batch, slice, index), error);
-        uint64_t values = range_length(slice_rows(sweep, slice)) * range_length(samples);
-        if (!ok || !advance(sweep, worker, values, error))
+        if (!ok)
             return false;
+        advance(sweep, worker, range_length(slice_rows(sweep, slice)) * range_length(samples));
     }
     return true;
 }
@@ -217,8 +217,7 @@ static bool sum_columns(void *context, size_t task, unsigned worker, struct erro
 static bool load_batch_piece(void *context, size_t piece, unsigned worker, struct error *error)
 {
     struct sweep *sweep = context;
-    return monitor_check(sweep->setup.monitor, error) &&
-           load_piece(sweep->setup.loader, &sweep->batch, piece, &sweep->workers[worker].load,
+    return load_piece(sweep->setup.loader, &sweep->batch, piece, &sweep->workers[worker].load,
                       error);
 }
 
@@ -229,7 +228,8 @@ static bool count_slice(struct sweep *sweep, struct selection *selection, size_t
     struct sums *sums = selection->sums;
     bool was_empty = selection->traces == 0;
     selection_count_slice(selection, slice, slice_rows(sweep, slice));
-    if (!was_empty || selection->traces == 0 || !lane_is_float(sums->shape.type))
+    if (!was_empty || selection->traces == 0 || !lane_is_float(sums->shape.type) ||
+        range_is_empty(sums->panel))
         return true;
     return load_trace(sweep->setup.loader, selection->first_traces[0], sums->panel,
                       sums->centres + sums_slot(sums, sums->panel.begin), &sweep->workers[0].load,
@@ -239,7 +239,8 @@ static bool count_slice(struct sweep *sweep, struct selection *selection, size_t
 /* How many more traces the selection takes before its next report. */
 static uint64_t traces_to_report(const struct sweep *sweep, const struct selection *selection)
 {
-    uint64_t point = sweep->again ? UINT64_MAX : roster_next_report(sweep->setup.roster, selection);
+    uint64_t point =
+        sweep->reports ? roster_next_report(sweep->setup.roster, selection) : UINT64_MAX;
     return min_u64(point - selection->traces, MAX_TRACES + 1);
 }
 
@@ -279,36 +280,39 @@ static bool index_batch(struct sweep *sweep, struct error *error)
     return index_slice(sweep, slice_count(sweep) - 1, 0, error);
 }
 
-static bool sum_batch(struct sweep *sweep, struct error *error)
+/* Takes the next rows before `end`, and does all that needs only their fields. */
+static bool count_batch(struct sweep *sweep, uint64_t end, struct error *error)
 {
     const struct sweep_setup *setup = &sweep->setup;
-    const struct plan *plan = setup->plan;
-    struct pool *pool = setup->backend->pool;
-    bool wanted = false;
+    sweep->batch.rows =
+        range_piece((struct range){sweep->next_trace, end}, setup->plan->batch_rows, 0);
+    if (!index_batch(sweep, error))
+        return false;
     for (size_t slice = 0; slice < slice_count(sweep); slice++) {
         for (size_t i = 0; i < setup->roster->selection_count; i++) {
             if (!count_slice(sweep, &setup->roster->selections[i], slice, error))
                 return false;
         }
         sweep->input_traces += sweep->kept[slice];
-        if (!sweep->again && !roster_observe(setup->roster, slice, slice_rows(sweep, slice), error))
+        if (!roster_observe(setup->roster, slice, slice_rows(sweep, slice), error))
             return false;
-        wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
     }
+    sweep->next_trace = sweep->batch.rows.end;
+    return true;
+}
+
+static bool sum_batch(struct sweep *sweep, struct error *error)
+{
+    const struct plan *plan = sweep->setup.plan;
+    struct pool *pool = sweep->setup.backend->pool;
+    bool wanted = false;
+    for (size_t slice = 0; slice < slice_count(sweep); slice++)
+        wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
     if (wanted && !plan->section_samples &&
         !pool_run(pool, block_piece_count(plan, &sweep->batch), load_batch_piece, sweep, error))
         return false;
     size_t tasks = range_piece_count(sweep->batch.samples, task_width(plan)) * plan->replicas;
     return pool_run(pool, tasks, sum_columns, sweep, error);
-}
-
-/* Conditions that no trace meets were refused before the pass. */
-static bool refuse_empty(const struct sweep *sweep, struct error *error)
-{
-    return fail_setting(error, "input.nonfinite",
-                        "%s: every trace that an analysis selects holds NaN or an infinity; use "
-                        "drop-column or clamp",
-                        sweep->setup.loader->traces->name);
 }
 
 static bool took_traces(const struct sweep *sweep, const struct selection *selection)
@@ -324,7 +328,7 @@ static bool took_traces(const struct sweep *sweep, const struct selection *selec
 static bool make_reports(struct sweep *sweep, struct error *error)
 {
     struct roster *roster = sweep->setup.roster;
-    if (sweep->again || sweep->batch.rows.end == sweep->setup.plan->traces.end)
+    if (!sweep->reports || sweep->batch.rows.end == sweep->setup.plan->traces.end)
         return true;
     for (size_t i = 0; i < roster->selection_count; i++) {
         struct selection *selection = &roster->selections[i];
@@ -334,29 +338,29 @@ static bool make_reports(struct sweep *sweep, struct error *error)
     return true;
 }
 
-bool sweep_panel(struct sweep *sweep, struct range panel, bool again, struct error *error)
+bool sweep_begin_panel(struct sweep *sweep, struct range panel, uint64_t first_trace, bool reports,
+                       struct error *error)
 {
-    const struct plan *plan = sweep->setup.plan;
-    struct roster *roster = sweep->setup.roster;
-    sweep->again = again;
+    const uint64_t begin = sweep->setup.plan->traces.begin;
+    sweep->batch = (struct tile_block){.tiles = sweep->batch_tiles.data, .samples = panel};
+    sweep->reports = false;
     sweep->input_traces = 0;
-    if (!roster_open_panel(roster, panel, error))
-        return false;
-    for (struct range left = plan->traces; !range_is_empty(left);
-         left.begin = sweep->batch.rows.end) {
-        if (sweep->setup.may_stop && roster_stop_if_satisfied(roster))
-            break;
-        sweep->batch = (struct tile_block){sweep->batch_tiles.data,
-                                           range_piece(left, plan->batch_rows, 0), panel};
-        if (!index_batch(sweep, error) || !sum_batch(sweep, error) || !make_reports(sweep, error))
-            return false;
-    }
-    for (size_t i = 0; i < roster->selection_count; i++) {
-        struct selection *selection = &roster->selections[i];
-        if (selection->traces == 0)
-            return refuse_empty(sweep, error);
-        if (!selection->sums->ops->close_panel(selection->sums, selection->traces, error))
-            return false;
-    }
-    return true;
+    sweep->next_trace = begin;
+    bool ok = roster_open_panel(sweep->setup.roster, panel, error);
+    while (ok && sweep->next_trace < first_trace)
+        ok = monitor_check(sweep->setup.monitor, error) && count_batch(sweep, first_trace, error);
+    sweep->values_done += (first_trace - begin) * range_length(panel);
+    sweep->reports = reports;
+    return ok;
+}
+
+uint64_t sweep_next_trace(const struct sweep *sweep)
+{
+    return sweep->next_trace;
+}
+
+bool sweep_batch(struct sweep *sweep, struct error *error)
+{
+    return count_batch(sweep, sweep->setup.plan->traces.end, error) && sum_batch(sweep, error) &&
+           make_reports(sweep, error);
 }

@@ -9,7 +9,6 @@ struct sweep_setup {
     struct loader *loader;
     const struct where *where; /* the input's, or NULL */
     struct roster *roster;
-    bool may_stop; /* once the roster is satisfied */
     struct backend *backend;
     struct monitor *monitor;
 };
@@ -20,10 +19,14 @@ struct sweep;
 struct sweep *sweep_create(const struct sweep_setup *setup, struct error *error);
 void sweep_destroy(struct sweep *sweep);
 
-/* Starts the progress anew, for panels of this many samples in all. */
-void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples);
-/* Leaves each selection's sums closed. The analyses see the fields and get their report points,
- * unless the panel is swept `again`. */
-bool sweep_panel(struct sweep *sweep, struct range panel, bool again, struct error *error);
-/* The traces that the input's own settings keep, once a panel has been swept. */
+/* Starts the progress anew, for panels of this many samples in all, of which some are done. */
+void sweep_announce(struct sweep *sweep, const char *stage, uint64_t samples, uint64_t done);
+/* Empties the sums, and counts the traces before `first_trace` without reading their samples. */
+bool sweep_begin_panel(struct sweep *sweep, struct range panel, uint64_t first_trace, bool reports,
+                       struct error *error);
+/* Adds the next batch, and makes the reports that are then due. No signal interrupts it, so that
+ * the sums are fit to be saved afterwards. */
+bool sweep_batch(struct sweep *sweep, struct error *error);
+uint64_t sweep_next_trace(const struct sweep *sweep);
+/* The traces that the input's own settings have kept so far in this panel. */
 uint64_t sweep_input_traces(const struct sweep *sweep);

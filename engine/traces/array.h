@@ -27,6 +27,9 @@ struct array {
     char *name; /* for messages: "t.npy", "capture.h5:/metadata/key" */
     enum value_type type;
     bool one_dimensional;
+    /* Any read works, but one far ahead costs as much as all the rows before it, and so may going
+     * back. Rows in ascending order are cheap, and further threads gain little. */
+    bool sequential;
     uint64_t rows, columns;  /* a one-dimensional array has one column */
     uint64_t unwritten_rows; /* the last rows, reserved and never stored; reading them fails */
     double fill;             /* what the file holds where it has room but nothing was written */
@@ -34,9 +37,6 @@ struct array {
     /* The unit in which the file is laid out; reads that follow this grid are the cheap ones. It
      * is the chunk if there are chunks, 1 x columns in C order, and rows x 1 in Fortran order. */
     uint64_t block_rows, block_columns;
-    /* Any read works, but one far ahead costs as much as all the rows before it, and so may going
-     * back. Rows in ascending order are cheap, and further threads gain little. */
-    bool sequential;
     size_t scratch_bytes; /* the most that a read adds to its scratch */
     size_t index_bytes;   /* held for as long as the array is open */
 };

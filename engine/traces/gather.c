@@ -52,7 +52,7 @@ static void choose_tiles(struct tiling *tiling)
     uint64_t height = max_u64(1, min_u64(block_rows, range_length(tiling->rows)));
     uint64_t width = max_u64(1, min_u64(array->block_columns, largest));
 
-    tiling->tile_rows = height * width > largest ? largest / width : block_rows;
+    tiling->tile_rows = height * width > largest ? max_u64(1, largest / width) : block_rows;
     tiling->tile_columns = width * max_u64(1, usual / (height * width));
     if (tiling->tile_columns >= range_length(tiling->columns)) {
         tiling->tile_columns = array->columns;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-#define WITH(flag) (1U << FLAG_##flag)
+#define WITH(flag) ((uint64_t)1 << FLAG_##flag)
 #define JOB_FLAGS                                                                                  \
     (WITH(SET) | WITH(OUTPUT) | WITH(BACKEND) | WITH(THREADS) | WITH(MEMORY) | WITH(JSON))
 
@@ -21,8 +21,35 @@ const struct flag flags[FLAG_COUNT] = {
     [FLAG_MEMORY] = {.name = "--memory", .value = "SIZE", .key = "job.memory",
                      .help = "The most memory to take, as 512M or 4G."},
     [FLAG_FRESH] = {.name = "--fresh",
-                    .help = "Starts the analyses over, as every run does for now. A matching "
+                    .help = "Discards the checkpoint and starts the analyses over. A matching "
                             "capture is still reused."},
+    [FLAG_SHARD] = {.name = "--shard", .value = "I/N",
+                    .help = "Does part I of N, counted from 0, for `tracemill merge` to join."},
+    [FLAG_PROGRESS] = {.name = "--progress", .value = "FILE",
+                       .help = "Keeps the progress, and at last the outcome, in a JSON file."},
+    [FLAG_TICKET] = {.name = "--ticket", .value = "TEXT",
+                     .help = "For schedulers: a job that is done under this ticket is not repeated."},
+    [FLAG_SLURM] = {.name = "--slurm", .help = "Hands the jobs to Slurm rather than to a worker."},
+    [FLAG_SHARDS] = {.name = "--shards", .value = "N",
+                     .help = "With --slurm: an array of N shards, and then their merge."},
+    [FLAG_PARTITION] = {.name = "--partition", .value = "NAME",
+                        .help = "With --slurm: the partition."},
+    [FLAG_GPUS] = {.name = "--gpus", .value = "N",
+                   .help = "With --slurm: the GPUs for each task, as 1 or a100:2."},
+    [FLAG_TIME] = {.name = "--time", .value = "LIMIT",
+                   .help = "With --slurm: each task's time, as sbatch takes it. One that runs out "
+                           "saves its state and is queued again."},
+    [FLAG_DRAIN] = {.name = "--drain", .help = "Exits when no job is left."},
+    [FLAG_DETACH] = {.name = "--detach", .help = "Goes on in the background, also after logout."},
+    [FLAG_ALL] = {.name = "--all", .help = "Shows all, not just the latest."},
+    [FLAG_FOLLOW] = {.name = "--follow", .short_name = "-f",
+                     .help = "Keeps printing until the job has ended."},
+    [FLAG_NAME] = {.name = "--name", .value = "PATTERN", .help = "Only runs of that name."},
+    [FLAG_STATUS] = {.name = "--status", .value = "WORD",
+                     .help = "Only runs that are done, failed, stopped or refused."},
+    [FLAG_SINCE] = {.name = "--since", .value = "DATE",
+                    .help = "Only runs from then on, in UTC: 2026-01-31 or 2026-01-31T18:00."},
+    [FLAG_LAST] = {.name = "--last", .value = "N", .help = "Shows so many, in place of 20."},
     [FLAG_REPAIR] = {.name = "--repair",
                      .help = "First makes an interrupted store plain HDF5 again."},
     [FLAG_MEASURE] = {.name = "--measure",
@@ -44,15 +71,50 @@ const struct flag flags[FLAG_COUNT] = {
 };
 
 const struct command commands[] = {
-    {"run", "JOB.ini...", 1, SIZE_MAX, JOB_FLAGS | WITH(FRESH), command_run,
+    {"run", "JOB.ini...", 1, SIZE_MAX,
+     JOB_FLAGS | WITH(FRESH) | WITH(SHARD) | WITH(PROGRESS) | WITH(TICKET), command_run,
      "Run jobs: capture traces, analyse them and write the results",
      "Every job is checked before the first starts, and the first that fails ends the command. "
+     "An interrupted job goes on from its checkpoint. "
      "Nothing is ever overwritten: earlier results move to runs/ inside the output folder. "
      "`tracemill help jobs` says how to write a job."},
     {"check", "JOB.ini...", 1, SIZE_MAX, JOB_FLAGS, command_check,
      "Check jobs and their input, and print the plan",
      "Makes the checks that `run` begins with, and shows the back end, the passes and the memory "
      "that it would use. Writes nothing but a cached list of devices."},
+    {"merge", "JOB.ini [SHARD...]", 1, SIZE_MAX, JOB_FLAGS | WITH(PROGRESS) | WITH(TICKET),
+     command_merge,
+     "Join the shards of a job into its results",
+     "The shards are those under shards/ in the output folder, unless their folders are named. The "
+     "results are those of a single run."},
+    {"submit", "JOB.ini...", 1, SIZE_MAX,
+     JOB_FLAGS | WITH(SLURM) | WITH(SHARDS) | WITH(PARTITION) | WITH(GPUS) | WITH(TIME),
+     command_submit,
+     "Check jobs, put them on the queue and print their ids",
+     "The queue keeps a copy of each job, so the file may change afterwards. A job waits for those "
+     "that make its input."},
+    {"worker", "", 0, 0, WITH(DRAIN) | WITH(DETACH) | WITH(THREADS) | WITH(MEMORY) | WITH(JSON),
+     command_worker,
+     "Run the jobs on the queue",
+     "--threads and --memory are what all jobs on this machine may take together. On a signal the "
+     "jobs save their state and go back on the queue."},
+    {"status", "[ID...]", 0, SIZE_MAX, WITH(ALL) | WITH(JSON), command_status,
+     "Show the queue, with progress and time left",
+     "For jobs that are named, also their results' place and the table of their sweep."},
+    {"log", "ID", 1, 1, WITH(FOLLOW) | WITH(JSON), command_log,
+     "Print what a queued job has said", "Each attempt adds to the log."},
+    {"wait", "ID...", 1, SIZE_MAX, WITH(JSON), command_wait,
+     "Wait until queued jobs have ended",
+     "Exits with 0 if all are done, 3 if an `expect` was not met, and 1 if any is not done."},
+    {"cancel", "ID...", 1, SIZE_MAX, WITH(JSON), command_cancel,
+     "Take jobs off the queue, or stop them",
+     "A running job saves its state first, so `tracemill retry` goes on from there."},
+    {"retry", "ID...", 1, SIZE_MAX, WITH(JSON), command_retry,
+     "Queue failed or cancelled jobs again", "The jobs that were skipped because of them follow."},
+    {"history", "", 0, 0,
+     WITH(NAME) | WITH(STATUS) | WITH(BACKEND) | WITH(SINCE) | WITH(LAST) | WITH(ALL) | WITH(JSON),
+     command_history,
+     "Show past runs", "Every run is recorded, on the queue or not. --json gives the whole records."},
     {"info", "FILE...", 1, SIZE_MAX, WITH(SET) | WITH(JSON), command_info,
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "

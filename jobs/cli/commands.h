@@ -12,6 +12,22 @@ enum flag_id {
     FLAG_THREADS,
     FLAG_MEMORY,
     FLAG_FRESH,
+    FLAG_SHARD,
+    FLAG_PROGRESS,
+    FLAG_TICKET,
+    FLAG_SLURM,
+    FLAG_SHARDS,
+    FLAG_PARTITION,
+    FLAG_GPUS,
+    FLAG_TIME,
+    FLAG_DRAIN,
+    FLAG_DETACH,
+    FLAG_ALL,
+    FLAG_FOLLOW,
+    FLAG_NAME,
+    FLAG_STATUS,
+    FLAG_SINCE,
+    FLAG_LAST,
     FLAG_REPAIR,
     FLAG_MEASURE,
     FLAG_TRACES,
@@ -38,6 +54,7 @@ struct flag {
 struct request {
     const struct command *command;
     bool has[FLAG_COUNT];
+    const char *values[FLAG_COUNT]; /* the last that each flag was given */
     const char **operands;
     size_t operand_count;
     struct override *overrides;
@@ -57,7 +74,7 @@ struct command {
     const char *name;
     const char *operands; /* for help: "JOB.ini..." */
     size_t min_operands, max_operands;
-    unsigned flags; /* a bit for each that applies */
+    uint64_t flags; /* a bit for each that applies */
     command_handler *handle;
     const char *summary, *details;
 };
@@ -71,4 +88,5 @@ const struct command *command_find(const char *name);
 bool command_takes(const struct command *command, enum flag_id flag);
 
 command_handler command_run, command_check, command_info, command_convert, command_verify,
-    command_devices, command_help, command_version;
+    command_devices, command_help, command_version, command_merge, command_submit, command_worker,
+    command_status, command_log, command_wait, command_cancel, command_retry, command_history;

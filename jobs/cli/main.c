@@ -52,6 +52,7 @@ int main(int count, char **arguments)
             reply.document = error_document(&error);
     }
     progress_clear();
+    progress_write_outcome(reply.document, reply.status);
     if (request.has[FLAG_JSON])
         say_json(reply.document);
     json_decref(reply.document);

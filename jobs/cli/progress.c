@@ -1,15 +1,18 @@
 #include "cli/progress.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/range.h"
 #include "cli/terminal.h"
 
 #define REDRAW_SECONDS 0.1
+#define REWRITE_SECONDS 0.5
 #define BAR_COLUMNS 20
 
 static struct {
@@ -19,25 +22,15 @@ static struct {
     size_t columns_drawn;
 } shown;
 
+static struct {
+    const char *path;
+    double last_written;
+} kept;
+
 static size_t terminal_columns(void)
 {
     struct winsize size;
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-}
-
-static struct short_text format_duration(double seconds)
-{
-    uint64_t whole = seconds < 1e9 ? (uint64_t)seconds + 1 : 1000000000;
-    struct short_text duration = {""};
-    if (whole >= 3600)
-        text_append(duration.text, sizeof duration.text, "%u h %u min", (unsigned)(whole / 3600),
-                    (unsigned)(whole / 60 % 60));
-    else if (whole >= 60)
-        text_append(duration.text, sizeof duration.text, "%u min %u s", (unsigned)(whole / 60),
-                    (unsigned)(whole % 60));
-    else
-        text_append(duration.text, sizeof duration.text, "%u s", (unsigned)whole);
-    return duration;
 }
 
 /* With `detail` 2 the line has everything, with 1 no bar, and with 0 no counts either. */
@@ -64,6 +57,22 @@ static void compose(char *line, size_t size, const struct progress *progress, do
     }
 }
 
+/* Progress that cannot be written is no reason to stop the work. */
+static void write_progress(const struct progress *progress, double now)
+{
+    const double left = (double)(progress->total - progress->done) * (now - shown.start) /
+                        (double)(progress->done - shown.first_done);
+    json_t *document =
+        json_pack("{ss ss sI sI sf so si}", "stage", progress->stage, "unit", progress->unit,
+                  "done", (json_int_t)progress->done, "total", (json_int_t)progress->total, "share",
+                  (double)progress->done / (double)max_u64(progress->total, 1), "seconds_left",
+                  json_finite(left), "pid", (int)getpid());
+    struct error ignored;
+    replace_json_file(kept.path, document, false, &ignored);
+    json_decref(document);
+    kept.last_written = now;
+}
+
 static void show_progress(void *context, const struct progress *progress)
 {
     (void)context;
@@ -78,6 +87,10 @@ static void show_progress(void *context, const struct progress *progress)
     }
     shown.last_done = progress->done;
     shown.last_drawn = now;
+    if (kept.path && now - kept.last_written >= REWRITE_SECONDS)
+        write_progress(progress, now);
+    if (!isatty(STDERR_FILENO))
+        return;
 
     /* Writing in the last column makes some terminals wrap. */
     size_t room = terminal_columns() - 1;
@@ -93,7 +106,7 @@ static void show_progress(void *context, const struct progress *progress)
 
 void progress_attach(struct monitor *monitor)
 {
-    if (isatty(STDERR_FILENO))
+    if (kept.path || isatty(STDERR_FILENO))
         monitor->show = show_progress;
 }
 
@@ -105,4 +118,31 @@ void progress_clear(void)
     }
     shown.stage = NULL;
     shown.columns_drawn = 0;
+}
+
+bool progress_keep_in_file(const char *path, struct error *error)
+{
+    json_t *earlier = path ? json_load_file(path, 0, NULL) : NULL;
+    const bool is_ours =
+        json_object_get(earlier, "stage") || json_object_get(earlier, "exit_status");
+    json_decref(earlier);
+    if (path && !is_ours && path_exists(path))
+        return fail_input(error, "--progress %s: this is another kind of file; choose a new name",
+                          path);
+    kept.path = path;
+    return true;
+}
+
+void progress_write_outcome(const json_t *document, int exit_status)
+{
+    if (!kept.path)
+        return;
+    json_t *outcome =
+        json_pack("{sO? si sO? sO?}", "status", json_object_get(document, "status"), "exit_status",
+                  exit_status, "error", json_object_get(document, "error"), "expect_met",
+                  json_object_get(document, "expect_met"));
+    struct error error;
+    if (!replace_json_file(kept.path, outcome, false, &error))
+        say_aside("warning: %s", error.message);
+    json_decref(outcome);
 }

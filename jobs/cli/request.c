@@ -5,6 +5,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "spec/numbers.h"
 #include "spec/suggest.h"
 
 static bool names_flag(const struct flag *flag, const char *argument)
@@ -39,7 +41,7 @@ static bool take_flag(struct request *request, char ***at, struct error *error)
     const char *equals = strchr(argument, '=');
     if (!flag->value && flag->key)
         request->overrides[request->override_count++] =
-            (struct override){flag->name, flag->key, "true"};
+            (struct override){flag->name, flag->key, "true", NULL};
     if (!flag->value)
         return !equals || fail_input(error, "%s takes no value; remove \"%s\"", flag->name, equals);
     const char *value = equals ? equals + 1 : (*at)[1];
@@ -47,7 +49,10 @@ static bool take_flag(struct request *request, char ***at, struct error *error)
         return fail_input(error, "%s needs a value; write %s %s", flag->name, flag->name,
                           flag->value);
     *at += !equals;
-    request->overrides[request->override_count++] = (struct override){flag->name, flag->key, value};
+    request->values[id] = value;
+    if (flag->key || id == FLAG_SET)
+        request->overrides[request->override_count++] =
+            (struct override){flag->name, flag->key, value, NULL};
     return true;
 }
 
@@ -74,8 +79,10 @@ static bool check_usage(const struct request *request, struct error *error)
                               flags[id].name, command->name, command->name);
     if (request->operand_count < command->min_operands)
         return fail_input(error, "`%s` needs %s; write `tracemill %s %s`", command->name,
-                          command->min_operands > 1 ? "two files" : "a file", command->name,
-                          command->operands);
+                          command->min_operands > 1                   ? "two files"
+                          : text_starts_with(command->operands, "ID") ? "a job's id"
+                                                                      : "a file",
+                          command->name, command->operands);
     if (request->operand_count > command->max_operands)
         return fail_input(error, "\"%s\" is one argument too many; see `tracemill %s --help`",
                           request->operands[command->max_operands], command->name);
@@ -127,4 +134,25 @@ void request_free(struct request *request)
 {
     free(request->operands);
     free(request->overrides);
+}
+
+bool request_count(const struct request *request, enum flag_id flag, uint64_t most, uint64_t *count,
+                   struct error *error)
+{
+    const char *value = request->values[flag];
+    return !value || (parse_count(value, count) && *count > 0 && *count <= most) ||
+           fail_input(error, "%s %.60s: give a number from 1 to %ju", flags[flag].name, value,
+                      (uintmax_t)most);
+}
+
+bool request_load_jobs(const struct request *request, size_t count, struct job_list *jobs,
+                       struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct job_source source = {request->operands[i], NULL, request->overrides,
+                                          request->override_count};
+        if (!job_list_load(jobs, &source, error))
+            return false;
+    }
+    return true;
 }

@@ -96,7 +96,8 @@ void print_export(const char *label, const json_t *export)
 void print_plan(const struct job *job, const json_t *document)
 {
     const json_t *input = json_object_get(document, "input");
-    say_row("job", "%s is ready to run", job->file);
+    say_row("job", "%s is ready to run%s%s", job->file, job->sweep.plan ? " as " : "",
+            job->sweep.plan ? job->name : "");
     if (job->has_capture)
         print_capture_plan(json_object_get(document, "capture"));
     if (json_is_object(input)) {
@@ -166,12 +167,24 @@ static void print_analysis(const struct analysis_config *analysis, const json_t 
 void print_result(const struct job *job, const json_t *document)
 {
     say_row("job", "%s", job->name);
-    if (job->has_capture)
+    if (json_is_object(json_object_get(document, "capture")))
         print_capture(json_object_get(document, "capture"));
     if (job->input.path)
         print_input(json_object_get(document, "input"));
     if (job->analysis_count)
         print_backend(json_object_get(document, "plan"));
+    if (flag_of(document, "resumed"))
+        say_row("resumed", "from where an earlier run had got to");
+    const json_t *shard = json_object_get(document, "shard");
+    if (shard) {
+        const struct range samples = range_of(json_object_get(document, "plan"), "samples");
+        say_row("shard",
+                "%" PRIu64 "/%" PRIu64 " is done: samples %" PRIu64 ":%" PRIu64
+                ", in %s for `tracemill merge`",
+                count_of(shard, "index"), count_of(shard, "count"), samples.begin, samples.end,
+                text_of(shard, "folder"));
+        return;
+    }
     for (size_t i = 0; i < job->export_count; i++)
         print_export("export",
                      json_object_get(json_object_get(document, "results"), job->exports[i].name));

@@ -123,23 +123,17 @@ struct short_text counted(uint64_t count, const char *noun)
     return words;
 }
 
-const char *text_of(const json_t *object, const char *key)
+struct short_text format_duration(double seconds)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-uint64_t count_of(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-double number_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-bool flag_of(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
+    uint64_t whole = seconds < 1e9 ? (uint64_t)seconds + 1 : 1000000000;
+    struct short_text duration = {""};
+    if (whole >= 3600)
+        text_append(duration.text, sizeof duration.text, "%u h %u min", (unsigned)(whole / 3600),
+                    (unsigned)(whole / 60 % 60));
+    else if (whole >= 60)
+        text_append(duration.text, sizeof duration.text, "%u min %u s", (unsigned)(whole / 60),
+                    (unsigned)(whole % 60));
+    else
+        text_append(duration.text, sizeof duration.text, "%u s", (unsigned)whole);
+    return duration;
 }

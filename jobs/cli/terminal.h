@@ -25,9 +25,5 @@ void say_json(const json_t *document);
 struct short_text grouped(uint64_t count);
 /* "1 trace", "2,000 traces" */
 struct short_text counted(uint64_t count, const char *noun);
-
-/* Members of a JSON object, with "" and 0 for what is missing. */
-const char *text_of(const json_t *object, const char *key);
-uint64_t count_of(const json_t *object, const char *key);
-double number_of(const json_t *object, const char *key);
-bool flag_of(const json_t *object, const char *key);
+/* "2 h 5 min", rounded up */
+struct short_text format_duration(double seconds);

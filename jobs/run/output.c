@@ -188,9 +188,8 @@ static bool move_staged_up(struct output *output, struct error *error)
            sync_folder_of(output->staging, error);
 }
 
-/* Names the folder after the run's start, as runs/2026-01-31T120000Z, with -2 and so on if taken.
- */
-static bool file_under_runs(const char *folder, const json_t *result, struct error *error)
+/* After the run's start, as runs/2026-01-31T120000Z, with -2 and so on where that is taken. */
+static struct path place_under_runs(const char *folder, const json_t *result, unsigned number)
 {
     struct short_text now = clock_timestamp();
     const char *started = json_string_value(json_object_get(result, "started"));
@@ -201,13 +200,40 @@ static bool file_under_runs(const char *folder, const json_t *result, struct err
         if (isalnum((unsigned char)*started) || *started == '-')
             text_append(stamp, sizeof stamp, "%c", *started);
 
-    struct path runs = inside(folder, RUNS_NAME);
-    struct path place = inside(runs.text, stamp);
-    for (unsigned number = 2; path_exists(place.text); number++) {
-        place = inside(runs.text, stamp);
+    struct path place = inside(inside(folder, RUNS_NAME).text, stamp);
+    if (number > 1)
         text_append(place.text, sizeof place.text, "-%u", number);
+    return place;
+}
+
+json_t *output_read_result(const char *folder)
+{
+    return json_load_file(inside(folder, RESULT_NAME).text, 0, NULL);
+}
+
+json_t *output_locate_run(const json_t *record)
+{
+    const char *folder = text_of(record, "output");
+    for (unsigned number = 0;; number++) {
+        const struct path place =
+            number ? place_under_runs(folder, record, number) : inside(folder, "");
+        if (!path_exists(place.text))
+            return json_null();
+        json_t *result = output_read_result(place.text);
+        const bool is_it =
+            json_equal(json_object_get(result, "run"), json_object_get(record, "run"));
+        json_decref(result);
+        if (is_it)
+            return json_text(inside(number ? place.text : folder, RESULT_NAME).text);
     }
-    return make_folders(runs.text, error) &&
+}
+
+static bool file_under_runs(const char *folder, const json_t *result, struct error *error)
+{
+    struct path place = place_under_runs(folder, result, 1);
+    for (unsigned number = 2; path_exists(place.text); number++)
+        place = place_under_runs(folder, result, number);
+    return make_folders(inside(folder, RUNS_NAME).text, error) &&
            rename_without_replacing(inside(folder, LEAVING_NAME).text, place.text, error) &&
            sync_folder_of(place.text, error);
 }
@@ -222,7 +248,7 @@ static bool is_movable(const struct job *job, const char *name)
 }
 
 /* The first step in moving the earlier results, and the only one that can be taken back. */
-static bool set_result_aside(struct output *output, struct error *error)
+bool output_set_aside(struct output *output, struct error *error)
 {
     const char *folder = output->job->output;
     struct path leaving = inside(folder, LEAVING_NAME);
@@ -237,7 +263,7 @@ static bool set_result_aside(struct output *output, struct error *error)
 static bool finish_leaving(const struct job *job, struct error *error)
 {
     struct path leaving = inside(job->output, LEAVING_NAME);
-    json_t *result = json_load_file(inside(leaving.text, RESULT_NAME).text, 0, NULL);
+    json_t *result = output_read_result(leaving.text);
     json_t *names = list_own_files(job);
     json_array_extend(names, json_object_get(result, "files"));
     bool ok = true;
@@ -282,7 +308,7 @@ bool output_open(struct output *output, const struct job *job, struct error *err
         !folder_lock_take(&output->lock, job->output, error))
         return false;
     output->staging = path_join(job->output, STAGING_NAME, error);
-    return output->staging && recover_staging(output, error) && set_result_aside(output, error);
+    return output->staging && recover_staging(output, error);
 }
 
 static void remove_new_folders(const struct output *output)

@@ -9,6 +9,8 @@
 #include "run/folder_lock.h"
 #include "spec/job.h"
 
+#define CHECKPOINT_NAME "checkpoint"
+
 /* Zero-initialise to begin. */
 struct output {
     const struct job *job;
@@ -21,8 +23,15 @@ struct output {
 /* Whether the folder can be written without touching what the job reads. Changes nothing. */
 bool output_check(const struct job *job, struct error *error);
 
-/* Creates and locks the folder, and sets the earlier result.json aside. */
+/* The folder's result.json as a new object; NULL if there is none. */
+json_t *output_read_result(const char *folder);
+/* A new string with the path of the result.json of a run in the history, or null. */
+json_t *output_locate_run(const json_t *record);
+
+/* Creates and locks the folder, and completes what a killed run was publishing. */
 bool output_open(struct output *output, const struct job *job, struct error *error);
+/* Sets the earlier result.json aside, as the first step of a run. */
+bool output_set_aside(struct output *output, struct error *error);
 /* Drops whatever was staged so far. */
 bool output_discard(struct output *output, struct error *error);
 /* In place of publishing: leaves the folder as it was found, and unlocks it. */

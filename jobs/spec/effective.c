@@ -1,5 +1,6 @@
 /* The job in effect, as JSON and as a job file: both in the table's order. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "spec/ini_file.h"
@@ -36,7 +37,8 @@ static void visit_settings(const struct settings *settings, setting_visitor *vis
 {
     for (size_t row = 0; row < job_section_count; row++) {
         const struct setting *header = settings_find(settings, job_sections[row].name);
-        if (header && !section_takes_label(header->section))
+        /* A sweep has been made into jobs by now. */
+        if (header && !section_takes_label(header->section) && strcmp(header->name, "sweep") != 0)
             visit_section(settings, header, visit, context);
     }
     for (size_t i = 0; i < settings->count; i++)
@@ -87,4 +89,38 @@ char *job_to_ini(const struct job *job, struct error *error)
     free(text);
     error_set(error, ERROR_FAILED, NULL, "out of memory");
     return NULL;
+}
+
+/* Files and fields are judged by their content. The last three change only what is made of the
+ * final scores. */
+static bool decides_numbers(const struct setting *setting, const char *text)
+{
+    static const char *const others[] = {"path",      "traces", "table",        "allow_external",
+                                         "enumerate", "expect", "min_rank_bits"};
+    const struct option *option = setting->option;
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (strcmp(option->name, others[i]) == 0)
+            return false;
+    }
+    return option->type != &type_field &&
+           !(option->fallback && strcmp(text, option->fallback) == 0);
+}
+
+static void add_to_identity(void *identity, const struct setting *setting, const char *text)
+{
+    const struct section *section = setting->section;
+    if (section->is_export || strcmp(section->name, "job") == 0 ||
+        strcmp(section->name, "capture") == 0)
+        return;
+    if (section->is_analysis && (!setting->option || decides_numbers(setting, text)))
+        add_to_json(json_object_get(identity, "analyses"), setting, text);
+    else if (setting->option && decides_numbers(setting, text))
+        json_object_set_new(json_object_get(identity, "traces"), setting->name, json_text(text));
+}
+
+json_t *job_identity(const struct job *job)
+{
+    json_t *identity = json_pack("{s{} s{}}", "traces", "analyses");
+    visit_settings(&job->settings, add_to_identity, identity);
+    return identity;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/text_file.h"
 
 #define MAX_FILE_BYTES MIB
@@ -196,9 +197,11 @@ static char *next_line(char *buffer, int size, void *stream)
     return NULL;
 }
 
-bool ini_file_read(const char *path, ini_visitor *visit, void *context, struct error *error)
+bool ini_file_read(const char *path, const char *given_text, ini_visitor *visit, void *context,
+                   struct error *error)
 {
-    char *text = read_text_file(path, MAX_FILE_BYTES, error);
+    char *text =
+        given_text ? text_copy(given_text, error) : read_text_file(path, MAX_FILE_BYTES, error);
     if (!text)
         return false;
     struct reader reader = {.unread = text, .visit = visit, .context = context, .error = error};

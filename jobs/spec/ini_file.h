@@ -15,7 +15,8 @@ struct ini_entry {
 typedef bool ini_visitor(void *context, const struct ini_entry *entry, struct error *error);
 
 /* Visits every header and key in order. Any error is put behind "PATH:LINE: ". */
-bool ini_file_read(const char *path, ini_visitor *visit, void *context, struct error *error);
+bool ini_file_read(const char *path, const char *given_text, ini_visitor *visit, void *context,
+                   struct error *error);
 
 /* Writes `key = value`, in quotes if the value would not read back the same without. */
 void ini_write_key(FILE *file, const char *key, const char *value);

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "spec/paths.h"
 #include "spec/rules.h"
+#include "spec/sweep.h"
+#include "state/config.h"
 
 static bool parse_setting(struct setting *setting, void *section_struct, struct error *error)
 {
@@ -91,6 +93,7 @@ static struct export_config *add_export(struct job *job, const struct setting *h
 static bool fill_job(struct job *job, struct error *error)
 {
     job->input = (struct input_config){.traces = RANGE_ALL, .samples = RANGE_ALL};
+    job->checkpoint_seconds = CHECKPOINT_SECONDS_UNSET;
     job->has_capture = settings_find(&job->settings, "capture") != NULL;
     for (size_t i = 0; i < job->settings.count; i++) {
         const struct setting *header = job->settings.items[i];
@@ -145,20 +148,44 @@ static bool apply_overrides(struct job *job, const struct override *overrides, s
     return true;
 }
 
-struct job *job_load(const char *file, const struct override *overrides, size_t override_count,
-                     struct error *error)
+static struct job *load_member(const struct job_source *source, size_t member, struct error *error)
 {
-    struct job *job = create_job(file, error);
+    struct job *job = create_job(source->file, error);
     if (!job)
         return NULL;
-    if (settings_read_file(&job->settings, file, error) &&
-        apply_overrides(job, overrides, override_count, error)) {
-        if (default_name_and_output(job, error) && fill_job(job, error) && apply_rules(job, error))
+    if (settings_read_file(&job->settings, source->file, source->text, error) &&
+        apply_overrides(job, source->overrides, source->override_count, error)) {
+        if (default_name_and_output(job, error) && sweep_apply(job, member, error) &&
+            fill_job(job, error) && apply_rules(job, error))
             return job;
         job_locate_error(job, error);
     }
     job_free(job);
     return NULL;
+}
+
+bool job_list_load(struct job_list *list, const struct job_source *source, struct error *error)
+{
+    for (size_t member = 0, members = 1; member < members; member++) {
+        struct job **items = reallocate(list->items, list->count + 1, sizeof *items, error);
+        if (!items)
+            return false;
+        list->items = items;
+        struct job *job = load_member(source, member, error);
+        if (!job)
+            return false;
+        items[list->count++] = job;
+        members = json_array_size(json_object_get(job->sweep.plan, "members"));
+    }
+    return true;
+}
+
+void job_list_free(struct job_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        job_free(list->items[i]);
+    free(list->items);
+    *list = (struct job_list){0};
 }
 
 static bool applies_to_command(const struct setting *setting, bool converts)
@@ -208,6 +235,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     settings_free(&job->settings);
+    json_decref(job->sweep.plan);
     free(job->input.fields);
     free(job->analyses);
     free(job->folder);

@@ -15,6 +15,13 @@ enum {
 };
 extern const char *const backend_names[]; /* those two, then the names that isa_name gives */
 
+struct sweep_config {
+    char *key, *values;
+    /* NULL without a sweep. Otherwise {"name", "key", "folder", "members": [{"value", "label"}]}.
+     */
+    json_t *plan;
+};
+
 /* Its strings belong to its settings. */
 struct job {
     char *file; /* NULL for a job that is only an input */
@@ -26,6 +33,12 @@ struct job {
     unsigned backend;         /* among backend_names */
     char *device;             /* NULL: the strongest */
     uint64_t threads, memory; /* 0: auto */
+    double checkpoint_seconds;
+    uint64_t keep_bytes;
+    int64_t priority;
+    char *after;
+    uint64_t retries;
+    struct sweep_config sweep;
 
     bool has_capture;
     struct capture_config capture;
@@ -36,9 +49,22 @@ struct job {
     size_t export_count;
 };
 
-/* Errors come with their place. */
-struct job *job_load(const char *file, const struct override *overrides, size_t override_count,
-                     struct error *error);
+struct job_source {
+    const char *file;
+    const char *text; /* if not NULL, in place of the file's */
+    const struct override *overrides;
+    size_t override_count;
+};
+
+/* Zero-initialise to begin. */
+struct job_list {
+    struct job **items;
+    size_t count;
+};
+
+/* Adds the file's job, or one for each value of its sweep. Errors come with their place. */
+bool job_list_load(struct job_list *list, const struct job_source *source, struct error *error);
+void job_list_free(struct job_list *list);
 /* For commands that take a trace file, and [input] keys to go with it. `convert` gives `to`, and
  * also takes [export] keys and job.threads. */
 struct job *job_for_files(const char *from, const char *to, const struct override *overrides,
@@ -57,3 +83,5 @@ void job_locate_error(const struct job *job, struct error *error);
  * and as the text of a job file, to free(). */
 json_t *job_to_json(const struct job *job);
 char *job_to_ini(const struct job *job, struct error *error);
+/* Only the keys that the numbers depend on, as struct state_config wants them. */
+json_t *job_identity(const struct job *job);

@@ -10,6 +10,7 @@
 #include "spec/types.h"
 
 #define JOB(member) .offset = offsetof(struct job, member)
+#define SWEEP(member) .offset = offsetof(struct sweep_config, member)
 #define CAPTURE(member) .offset = offsetof(struct capture_config, member)
 #define INPUT(member) .offset = offsetof(struct input_config, member)
 #define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
@@ -46,6 +47,27 @@ static const struct option job_options[] = {
      .allows_auto = true, .fallback = "auto",
      .help = "The most memory that the analyses may take, for the whole process. With less, long "
              "traces are analysed in more panels. It does not bound a capture."},
+    {.name = "checkpoint_seconds", .type = &type_real, JOB(checkpoint_seconds), .max = 1000000,
+     .unset = "60, or more where saving would take over 2% of the time",
+     .help = "How often the analyses save their state, to go on from there after an interruption. "
+             "With 0, after every batch."},
+    {.name = "keep_state", .type = &type_flag_or_size, JOB(keep_bytes), .max = (uint64_t)1 << 46,
+     .unset = "false",
+     .help = "Keeps the sums after the run, up to this size, or 4G if it is true. A later run then "
+             "reads only new traces."},
+    {.name = "priority", .type = &type_integer, JOB(priority), .max = 1000, .unset = "0",
+     .help = "On the queue, a higher one starts first. Each hour of waiting adds 1."},
+    {.name = "after", .type = &type_text, JOB(after), .unset = "none",
+     .help = "On the queue, the ids or names of jobs that must be done first, with commas between."},
+    {.name = "retries", .type = &type_count, JOB(retries), .max = 1000, .unset = "0",
+     .help = "On the queue, how often to try again after a failure."},
+};
+
+static const struct option sweep_options[] = {
+    {.name = "key", .type = &type_text, SWEEP(key), .unset = "none: it is required",
+     .help = "The key to vary, as cpa.model."},
+    {.name = "values", .type = &type_text, SWEEP(values), .unset = "none: it is required",
+     .help = "Its values, with commas between, or with | if they hold commas."},
 };
 
 static const struct option capture_options[] = {
@@ -247,6 +269,8 @@ const struct section job_sections[] = {
      .help = "Correlation power analysis: recovers a key byte by byte."},
     {.name = "export", OPTIONS(export_options), .is_export = true,
      .help = "Writes the input's traces and fields to another file."},
+    {.name = "sweep", OPTIONS(sweep_options), JOB(sweep),
+     .help = "Makes one job for each value of a key, and a table that compares their results."},
 };
 /* clang-format on */
 
@@ -282,7 +306,9 @@ void option_describe_values(const struct option *option, char *text, size_t size
     text[0] = '\0';
     for (size_t i = 0; option->choices && option->choices[i]; i++)
         text_append(text, size, "%s%s", i ? ", " : "", option->choices[i]);
-    if (option->type == &type_size)
+    if (option->type == &type_integer)
+        text_append(text, size, "-%" PRIu64 " to %" PRIu64, option->max, option->max);
+    else if (option->type == &type_size || option->type == &type_flag_or_size)
         text_append(text, size, "%s to %s", write_size(option->min).text,
                     write_size(option->max).text);
     else if (option->max)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "spec/paths.h"
+#include "state/config.h"
 
 static bool choose_input(struct job *job, struct error *error)
 {
@@ -128,6 +129,14 @@ static bool check_memory(const struct job *job, struct error *error)
                         "its traces; remove it");
 }
 
+static bool check_state_keys(const struct job *job, struct error *error)
+{
+    const bool saves = job->checkpoint_seconds != CHECKPOINT_SECONDS_UNSET;
+    return job->analysis_count > 0 || (!saves && !job->keep_bytes) ||
+           fail_setting(error, saves ? "job.checkpoint_seconds" : "job.keep_state",
+                        "this has no effect, since only analyses have checkpoints; remove it");
+}
+
 bool apply_rules(struct job *job, struct error *error)
 {
     for (size_t i = 0; i < job->analysis_count; i++) {
@@ -138,7 +147,7 @@ bool apply_rules(struct job *job, struct error *error)
             return false;
     }
     return choose_input(job, error) && check_backend(job, error) && check_memory(job, error) &&
-           check_exports(job, error);
+           check_state_keys(job, error) && check_exports(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

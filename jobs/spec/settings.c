@@ -154,10 +154,11 @@ static bool add_entry(void *context, const struct ini_entry *entry, struct error
     return setting->origin && (!entry->key || set_value(setting, entry->value, error));
 }
 
-bool settings_read_file(struct settings *settings, const char *path, struct error *error)
+bool settings_read_file(struct settings *settings, const char *path, const char *text,
+                        struct error *error)
 {
     struct file_reading reading = {.settings = settings, .path = path};
-    return ini_file_read(path, add_entry, &reading, error);
+    return ini_file_read(path, text, add_entry, &reading, error);
 }
 
 /* The dot between section and key: the second in cpa.last.model, the first in cpa.samples.2. */
@@ -189,7 +190,7 @@ static bool check_added_section(const struct settings *settings, const struct se
 }
 
 static bool apply_override(struct settings *settings, char *assignment, const char *origin,
-                           struct error *error)
+                           const char *folder, struct error *error)
 {
     char *value = assignment;
     char *name = ini_trim(strsep(&value, "="));
@@ -208,7 +209,7 @@ static bool apply_override(struct settings *settings, char *assignment, const ch
                              replace_text(&header->origin, origin, error)))
         return false;
     setting->in_file = false;
-    setting->folder = ".";
+    setting->folder = folder ? folder : ".";
     return replace_text(&setting->origin, origin, error) &&
            set_value(setting, ini_trim(value), error);
 }
@@ -220,7 +221,8 @@ bool settings_override(struct settings *settings, const struct override *overrid
     char *assignment = override->key
                            ? text_format(error, "%s=%s", override->key, override->argument)
                            : text_copy(override->argument, error);
-    bool ok = origin && assignment && apply_override(settings, assignment, origin, error);
+    bool ok = origin && assignment &&
+              apply_override(settings, assignment, origin, override->folder, error);
     if (!ok && origin)
         error_prefix(error, "%s", origin);
     free(assignment);

@@ -8,6 +8,7 @@ struct override {
     const char *flag;     /* "--set", "--threads" */
     const char *key;      /* "job.threads"; NULL where the argument is KEY=VALUE */
     const char *argument; /* as typed */
+    const char *folder;   /* where a relative path starts; NULL for the working folder */
 };
 
 /* A key, or a section's header. */
@@ -31,7 +32,9 @@ struct settings {
     const char *folder; /* of the job file */
 };
 
-bool settings_read_file(struct settings *settings, const char *path, struct error *error);
+/* With a `text`, that stands in for the file's. */
+bool settings_read_file(struct settings *settings, const char *path, const char *text,
+                        struct error *error);
 /* Replaces the key's earlier value. Adds its section if that is missing, and cannot be a slip. */
 bool settings_override(struct settings *settings, const struct override *override,
                        struct error *error);

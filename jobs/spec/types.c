@@ -17,6 +17,7 @@
 #include "traces/where.h"
 
 #define MAX_NAME_LENGTH 200
+#define SIZE_OF_TRUE (4 * GIB)
 
 static bool set_canonical(struct setting *setting, const char *text, struct error *error)
 {
@@ -135,8 +136,8 @@ static bool read_whole_number(struct setting *setting, uint64_t *number,
         return fail_form(setting, error);
     if (*number < option->min || *number > option->max)
         return fail_limits(setting, error);
-    setting->canonical = option->type == &type_size ? text_copy(write_size(*number).text, error)
-                                                    : text_format(error, "%" PRIu64, *number);
+    setting->canonical = parse == parse_size ? text_copy(write_size(*number).text, error)
+                                             : text_format(error, "%" PRIu64, *number);
     return setting->canonical != NULL;
 }
 
@@ -162,6 +163,28 @@ static bool read_size(struct setting *setting, void *target, struct error *error
 {
     ini_plain_blanks(setting->value);
     return read_whole_number(setting, target, parse_size, error);
+}
+
+static bool read_flag_or_size(struct setting *setting, void *target, struct error *error)
+{
+    enum flag_setting flag = FLAG_UNSET;
+    if (!read_flag(setting, &flag, error))
+        return read_size(setting, target, error);
+    *(uint64_t *)target = flag == FLAG_TRUE ? SIZE_OF_TRUE : 0;
+    return true;
+}
+
+static bool read_integer(struct setting *setting, void *target, struct error *error)
+{
+    const bool negative = setting->value[0] == '-';
+    uint64_t magnitude = 0;
+    if (!parse_count(setting->value + negative, &magnitude))
+        return fail_form(setting, error);
+    if (magnitude > setting->option->max)
+        return fail_limits(setting, error);
+    *(int64_t *)target = negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    setting->canonical = text_format(error, "%" PRId64, *(int64_t *)target);
+    return setting->canonical != NULL;
 }
 
 static bool read_real(struct setting *setting, void *target, struct error *error)
@@ -325,6 +348,10 @@ const struct option_type type_count = {"count", COUNT_FORM, true, read_count};
 const struct option_type type_field = {
     "field", "a dataset in the input's file, another file, or FILE:DATASET", false, read_field};
 const struct option_type type_flag = {"flag", "true or false", false, read_flag};
+const struct option_type type_flag_or_size = {"flag or size", "true, false, or a size such as 20G",
+                                              false, read_flag_or_size};
+const struct option_type type_integer = {"integer", "a whole number, as 5 or -5", true,
+                                         read_integer};
 const struct option_type type_interval = {"interval", "a number of traces, or log", true,
                                           read_interval};
 const struct option_type type_key = {"key", "16 bytes as 32 hex digits", false, read_key};

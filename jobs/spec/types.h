@@ -9,6 +9,8 @@ extern const struct option_type type_condition;      /* char * */
 extern const struct option_type type_count;          /* uint64_t */
 extern const struct option_type type_field;          /* adds a field to a struct input_config */
 extern const struct option_type type_flag;           /* enum flag_setting */
+extern const struct option_type type_flag_or_size;   /* uint64_t: 0 for false */
+extern const struct option_type type_integer;        /* int64_t, within the maximum either way */
 extern const struct option_type type_interval;       /* uint64_t: a count, or REPORT_LOG */
 extern const struct option_type type_key;            /* uint8_t[AES_BLOCK] */
 extern const struct option_type type_name;           /* char * */

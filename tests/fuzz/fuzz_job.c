@@ -6,11 +6,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error error = {0};
-    struct job *job = job_load(fuzz_file(data, size), NULL, 0, &error);
-    if (job) {
-        json_decref(job_to_json(job));
-        free(job_to_ini(job, &error));
+    struct job_list jobs = {0};
+    job_list_load(&jobs, &(struct job_source){.file = fuzz_file(data, size)}, &error);
+    for (size_t i = 0; i < jobs.count; i++) {
+        json_decref(job_to_json(jobs.items[i]));
+        json_decref(job_identity(jobs.items[i]));
+        free(job_to_ini(jobs.items[i], &error));
     }
-    job_free(job);
+    job_list_free(&jobs);
     return 0;
 }

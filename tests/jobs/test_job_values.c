@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -90,7 +91,11 @@ static struct job *load_text(const char *text, struct error *error)
 {
     remove("job.ini");
     assert_ok(write_new_file("job.ini", text, strlen(text), error), error);
-    return job_load("job.ini", NULL, 0, error);
+    struct job_list jobs = {0};
+    const bool ok = job_list_load(&jobs, &(struct job_source){.file = "job.ini"}, error);
+    struct job *job = ok ? jobs.items[0] : NULL;
+    free(jobs.items);
+    return job;
 }
 
 static void values_land_in_their_structs(void **state)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +22,31 @@ def strict_json(text):
     return json.loads(text, parse_constant=refuse)
 
 
+def wait_until(condition, seconds=120):
+    """Returns the condition's first true value. The limit is for hangs, not for speed."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return value
+
+
 class Program:
     def __init__(self, folder):
         self.folder = folder
+        self.home = Path(os.environ["TRACEMILL_HOME"])
 
-    def __call__(self, *arguments, status=0, env=None):
+    def start(self, *arguments, **options):
+        """Leaves the command running."""
+        usual = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        return subprocess.Popen([PROGRAM, *map(str, arguments)], **{**usual, **options})
+
+    def __call__(self, *arguments, status=0, env=None, under=()):
         """Runs one command and checks its exit status, unless that is None."""
         done = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
+            [*under, PROGRAM, *map(str, arguments)],
             cwd=self.folder,
-            env={**os.environ, "TRACEMILL_HOME": str(self.folder / "home"), **(env or {})},
+            env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -93,7 +93,8 @@ static bool find_peaks(struct cpa *cpa, bool so_far, struct error *error)
         !selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count, error))
         return false;
     for (size_t i = 0; cpa->convergence.every != REPORT_NEVER && i < cpa->attack_count; i++)
-        convergence_record(&cpa->convergence, selection->traces, i, cpa->queries[i].peaks->score);
+        report_log_record(&cpa->convergence, selection->traces, i * CLASSES,
+                          cpa->queries[i].peaks->score, CLASSES);
     return true;
 }
 
@@ -120,7 +121,13 @@ static bool report_cpa(struct analysis *analysis, struct error *error)
     return true;
 }
 
-static bool trace_leaders(struct cpa *cpa, struct panel_leaders *leaders, struct error *error)
+static void note_leader(struct cpa *cpa, struct range samples, size_t attack, int leader)
+{
+    for (size_t i = 0; i < range_piece_count(samples, LEADER_SAMPLES); i++)
+        cpa_leaders_at(cpa, samples.begin)[i * cpa->attack_count + attack] = (int16_t)leader;
+}
+
+static bool trace_leaders(struct cpa *cpa, struct range samples, struct error *error)
 {
     struct sums *sums = cpa->base.selection->sums;
     size_t count = 0;
@@ -130,9 +137,10 @@ static bool trace_leaders(struct cpa *cpa, struct panel_leaders *leaders, struct
         /* With no leader yet, the curve is all zeros for any guess. */
         bool matters =
             leader != NO_GUESS && !range_is_empty(range_overlap(attack->window, sums->panel));
-        leaders->guesses[i] = (int16_t)(matters ? leader : NO_GUESS);
+        note_leader(cpa, samples, i, NO_GUESS);
         if (!matters)
             continue;
+        note_leader(cpa, range_overlap(attack->window, samples), i, leader);
         struct class_query *query = &cpa->queries[count++];
         *query = query_of(attack, NULL);
         query->guess = (size_t)leader;
@@ -149,38 +157,74 @@ static bool trace_leaders(struct cpa *cpa, struct panel_leaders *leaders, struct
     return true;
 }
 
-static bool finish_cpa_panel(struct analysis *analysis, size_t panel, struct range samples,
+static bool finish_cpa_panel(struct analysis *analysis, struct range samples, bool again,
                              struct error *error)
 {
-    (void)samples;
     struct cpa *cpa = (struct cpa *)analysis;
-    if (panel >= cpa->panel_count) {
-        struct panel_leaders *grown = reallocate(cpa->leaders, panel + 1, sizeof *grown, error);
-        if (!grown)
-            return false;
-        memset(grown + cpa->panel_count, 0, (panel + 1 - cpa->panel_count) * sizeof *grown);
-        cpa->leaders = grown;
-        cpa->panel_count = panel + 1;
-    }
-    struct panel_leaders *leaders = &cpa->leaders[panel];
-    if (!leaders->finished && !find_peaks(cpa, false, error))
-        return false;
-    leaders->finished = true;
-    return trace_leaders(cpa, leaders, error);
+    return (again ? pool_run(analysis->pool, cpa->attack_count, make_terms, cpa, error)
+                  : find_peaks(cpa, false, error)) &&
+           trace_leaders(cpa, samples, error);
 }
 
 /* A panel's curves are those of the guesses that led then, which a later panel may have beaten. */
-static bool has_stale_curve(const struct analysis *analysis, size_t panel)
+static bool has_stale_curve(const struct analysis *analysis, struct range panel)
 {
     const struct cpa *cpa = (const struct cpa *)analysis;
-    if (panel >= cpa->panel_count || !cpa->leaders[panel].finished)
-        return false;
-    for (size_t i = 0; i < cpa->attack_count; i++) {
-        int traced = cpa->leaders[panel].guesses[i];
-        if (traced != NO_GUESS && traced != best_guess(cpa->attacks[i].peaks.score))
-            return true;
+    const struct range samples = range_overlap(panel, analysis->arrays.samples);
+    for (size_t attack = 0; attack < cpa->attack_count; attack++) {
+        const int best = best_guess(cpa->attacks[attack].peaks.score);
+        for (size_t i = 0; i < range_piece_count(samples, LEADER_SAMPLES); i++) {
+            const int traced = cpa_leaders_at(cpa, samples.begin)[i * cpa->attack_count + attack];
+            if (traced != NO_GUESS && traced != best)
+                return true;
+        }
     }
     return false;
+}
+
+static bool save_cpa_reports(const struct analysis *analysis, struct state_writer *writer,
+                             struct error *error)
+{
+    return report_log_save(&((const struct cpa *)analysis)->convergence, writer, error);
+}
+
+static bool load_cpa_reports(struct analysis *analysis, struct state_reader *reader, bool grown,
+                             struct error *error)
+{
+    return report_log_load(&((struct cpa *)analysis)->convergence, reader, grown, error);
+}
+
+static bool save_peaks(const struct analysis *analysis, struct range samples,
+                       struct state_writer *writer, struct error *error)
+{
+    const struct cpa *cpa = (const struct cpa *)analysis;
+    bool ok = state_put(writer, cpa_leaders_at(cpa, samples.begin), cpa_leader_bytes(cpa, samples),
+                        error);
+    for (size_t i = 0; ok && i < cpa->attack_count; i++) {
+        const struct peaks *peaks = &cpa->attacks[i].peaks;
+        ok = state_put(writer, peaks->score, sizeof peaks->score, error) &&
+             state_put(writer, peaks->r, sizeof peaks->r, error) &&
+             state_put(writer, peaks->sample, sizeof peaks->sample, error);
+    }
+    return ok;
+}
+
+static bool load_peaks(struct analysis *analysis, struct range samples, struct state_reader *reader,
+                       struct error *error)
+{
+    struct cpa *cpa = (struct cpa *)analysis;
+    bool ok = state_get(reader, cpa_leaders_at(cpa, samples.begin), cpa_leader_bytes(cpa, samples),
+                        error);
+    for (size_t i = 0; ok && i < cpa->attack_count; i++) {
+        struct peaks saved;
+        ok = state_get(reader, saved.score, sizeof saved.score, error) &&
+             state_get(reader, saved.r, sizeof saved.r, error) &&
+             state_get(reader, saved.sample, sizeof saved.sample, error);
+        for (size_t guess = 0; ok && guess < CLASSES; guess++)
+            offer_peak(&cpa->attacks[i].peaks, guess, saved.score[guess], saved.r[guess],
+                       saved.sample[guess]);
+    }
+    return ok;
 }
 
 static bool can_go_a_round_in(const struct analysis *analysis)
@@ -199,6 +243,10 @@ const struct analysis_ops cpa_analysis = {
     .report = report_cpa,
     .finish_panel = finish_cpa_panel,
     .wants_again = has_stale_curve,
+    .save_reports = save_cpa_reports,
+    .load_reports = load_cpa_reports,
+    .save_finished = save_peaks,
+    .load_finished = load_peaks,
     .wants_follow_up = can_go_a_round_in,
     .conclude = cpa_conclude,
     .close = cpa_close,

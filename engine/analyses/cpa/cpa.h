@@ -24,11 +24,8 @@ struct byte_attack {
     double predictions[MAX_MODEL_TABLES * CLASSES]; /* of the guess whose curve is wanted */
 };
 
-/* Whose curve a panel's part of best_r is, for each attack. */
-struct panel_leaders {
-    bool finished;
-    int16_t guesses[MAX_ATTACKED_BYTES];
-};
+/* Panels end only at multiples of this, the narrowest strip, and at the ends of the samples. */
+#define LEADER_SAMPLES 16
 
 struct cpa {
     struct analysis base;
@@ -40,9 +37,8 @@ struct cpa {
     size_t attack_count;
     struct class_query *queries; /* room for one each */
     struct known_key known;
-    struct convergence convergence;
-    struct panel_leaders *leaders;
-    size_t panel_count;
+    struct report_log convergence;
+    int16_t *leaders; /* whose curve best_r holds, for each LEADER_SAMPLES and then each attack */
     struct read_scratch scratch;
     struct buffer texts;
 };
@@ -61,6 +57,17 @@ static inline const struct cpa *cpa_outer(const struct cpa *cpa)
 static inline const struct cpa *cpa_inner(const struct cpa *cpa)
 {
     return (const struct cpa *)cpa->base.follower;
+}
+
+static inline int16_t *cpa_leaders_at(const struct cpa *cpa, uint64_t sample)
+{
+    const size_t place = sample / LEADER_SAMPLES - cpa->base.arrays.samples.begin / LEADER_SAMPLES;
+    return cpa->leaders + place * cpa->attack_count;
+}
+
+static inline size_t cpa_leader_bytes(const struct cpa *cpa, struct range samples)
+{
+    return range_piece_count(samples, LEADER_SAMPLES) * cpa->attack_count * sizeof *cpa->leaders;
 }
 
 /* Writes the untied best guesses to their places in `parts`; false if some byte has none. */

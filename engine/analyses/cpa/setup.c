@@ -180,18 +180,11 @@ static bool plan_reports(struct cpa *cpa, struct error *error)
 {
     struct analysis *analysis = &cpa->base;
     const struct cpa_config *config = &analysis->config->cpa;
-    const uint64_t traces = range_length(analysis->input->traces);
     const bool implied =
         config->stop_when_verified == FLAG_TRUE && config->report_every == REPORT_NEVER;
-    const uint64_t every = implied ? REPORT_LOG : config->report_every;
-    const size_t reports = count_report_points(every, traces);
-    if (reports > MAX_REPORTS)
-        return fail_key(analysis, "report_every", error,
-                        "that makes more than %d reports; use log, or at least %" PRIu64,
-                        MAX_REPORTS, divide_up(traces, MAX_REPORTS));
     analysis->may_stop = config->stop_when_verified == FLAG_TRUE && !analysis->may_follow_up;
-    analysis->fixed_bytes += reports * cpa->attack_count * sizeof *cpa->convergence.scores;
-    return convergence_init(&cpa->convergence, every, reports, cpa->attack_count, error);
+    return report_log_open(&cpa->convergence, analysis, implied ? REPORT_LOG : config->report_every,
+                           cpa->attack_count * CLASSES, error);
 }
 
 static bool is_in_a_window(const void *owner, uint64_t sample)
@@ -218,6 +211,14 @@ bool cpa_open(struct analysis *analysis, struct error *error)
                                    check_goals(cpa, error);
     if (!ok || !plan_reports(cpa, error))
         return false;
+    const size_t leader_bytes = cpa_leader_bytes(cpa, analysis->arrays.samples);
+    cpa->leaders = allocate(leader_bytes, 1, error);
+    if (!cpa->leaders)
+        return false;
+    analysis->fixed_bytes += leader_bytes;
+    if (cpa->target.table.values)
+        analysis->digest =
+            kernels_best()->crc32c(0, cpa->target.table.values, sizeof(double[CLASSES][CLASSES]));
     /* The outer round plans for both, so that a job is never refused between them. */
     analysis->fixed_bytes = cpa_outer(cpa)
                                 ? 0
@@ -237,7 +238,7 @@ void cpa_close(struct analysis *analysis)
     array_close(cpa->derived.values);
     target_close(&cpa->target);
     known_key_close(&cpa->known);
-    convergence_free(&cpa->convergence);
+    report_log_free(&cpa->convergence);
     read_scratch_free(&cpa->scratch);
     buffer_free(&cpa->texts);
 }

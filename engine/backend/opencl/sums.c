@@ -237,13 +237,36 @@ static bool add_tile(struct sums *base, size_t strip, unsigned replica, const vo
     return stage_tile(share, strip, tile, slice, error) || blame_share(share, error);
 }
 
+union word {
+    uint64_t bits;
+    int64_t integer;
+    double real;
+};
+
+static void encode_column(const union column_sums *column, enum lane_type type, size_t lane,
+                          uint64_t *strip)
+{
+    const struct integer_sums *whole = &column->integer;
+    const union word integers[MOMENT_COUNT] = {
+        [MOMENT_SUM] = {.integer = whole->sum},
+        [MOMENT_SQUARES] = {(uint32_t)whole->squares},
+        [MOMENT_SQUARES_HIGH] = {(uint64_t)(whole->squares >> 32)},
+        [MOMENT_MIN] = {.integer = whole->min},
+        [MOMENT_MAX] = {.integer = whole->max},
+    };
+    const union word reals[MOMENT_COUNT] = {
+        [MOMENT_SUM] = {.real = column->real.sum},
+        [MOMENT_SQUARES] = {.real = column->real.squares},
+        [MOMENT_MIN] = {.real = column->real.min},
+        [MOMENT_MAX] = {.real = column->real.max},
+    };
+    for (size_t i = 0; i < MOMENT_COUNT; i++)
+        strip[i * lane_count(type) + lane] = (lane_is_float(type) ? reals : integers)[i].bits;
+}
+
 static union column_sums decode_column(const uint64_t *strip, enum lane_type type, size_t lane)
 {
-    union {
-        uint64_t bits;
-        int64_t integer;
-        double real;
-    } moments[MOMENT_COUNT];
+    union word moments[MOMENT_COUNT];
     for (size_t i = 0; i < MOMENT_COUNT; i++)
         moments[i].bits = strip[i * lane_count(type) + lane];
     if (lane_is_float(type))
@@ -329,6 +352,31 @@ static bool export_table(struct sums *base, size_t strip, size_t table, void *ce
                         number % share->bank_tables, table_bytes(base->shape.type), cells, error);
 }
 
+static bool import_columns(struct sums *base, size_t strip, const union column_sums *columns,
+                           struct error *error)
+{
+    struct share *share = share_of(base, strip, &strip);
+    const size_t lanes = lane_count(base->shape.type);
+    const size_t size = MOMENT_COUNT * lanes * WORD;
+    uint64_t moments[MOMENT_COUNT * MAX_LANES];
+    for (size_t lane = 0; lane < lanes; lane++)
+        encode_column(&columns[lane], base->shape.type, lane, moments);
+    share->started[strip] = true;
+    return device_write(share->device, share->moments, strip * size, size, moments, error) ||
+           blame_share(share, error);
+}
+
+static bool import_table(struct sums *base, size_t strip, size_t table, const void *cells,
+                         struct error *error)
+{
+    struct share *share = share_of(base, strip, &strip);
+    const size_t number = strip * base->shape.table_count + table;
+    const size_t size = table_bytes(base->shape.type);
+    return device_write(share->device, share->banks[number / share->bank_tables],
+                        number % share->bank_tables * size, size, cells, error) ||
+           blame_share(share, error);
+}
+
 const struct backend_ops opencl_sums_ops = {
     .cost = cost,
     .create = create,
@@ -338,6 +386,8 @@ const struct backend_ops opencl_sums_ops = {
     .close_panel = close_panel,
     .export_columns = export_columns,
     .export_table = export_table,
+    .import_columns = import_columns,
+    .import_table = import_table,
     .find_peaks = opencl_find_peaks,
     .trace_guesses = opencl_trace_guesses,
 };

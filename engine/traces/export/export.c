@@ -74,11 +74,6 @@ bool plan_one_file(struct exporter *exporter, struct error *error)
                            error);
 }
 
-static json_t *json_range(struct range range)
-{
-    return json_pack("[II]", (json_int_t)range.begin, (json_int_t)range.end);
-}
-
 json_t *describe_origin(const struct exporter *exporter)
 {
     const struct export_request *request = exporter->request;

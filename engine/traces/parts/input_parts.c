@@ -191,6 +191,11 @@ struct input_parts *input_parts_adopt(struct trace_set *set, const struct input_
     return NULL;
 }
 
+const struct path_list *input_parts_paths(const struct input_parts *parts)
+{
+    return &parts->paths;
+}
+
 void input_parts_free(struct input_parts *parts)
 {
     if (!parts)
