@@ -12,10 +12,11 @@ import analysis
 import convert
 import keys
 import opencl
+import overnight
 from harness import BUILD, PROGRAM, ROOT, Bench, Record, output_of
 
 # A suite is a module with `run(bench)`, which yields one record for each case that is wanted.
-SUITES = [analysis, convert, opencl, keys]
+SUITES = [analysis, convert, opencl, keys, overnight]
 
 
 def describe_machine() -> Record:

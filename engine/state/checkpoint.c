@@ -110,6 +110,13 @@ static bool is_sums_of(const char *file, const char *name)
            (!name || (text_starts_with(file, name) && file + strlen(name) == mark));
 }
 
+/* What a kill just before a rename leaves. */
+static bool is_unpublished(const char *file)
+{
+    return file[0] == '.' && text_ends_with(file, ".part") &&
+           (strstr(file, SUMS_ENDING ".") || strstr(file, FINDINGS_ENDING "."));
+}
+
 static bool is_listed(const struct checkpoint *checkpoint, const char *file)
 {
     for (size_t i = 0; i < checkpoint->segment_count; i++) {
@@ -123,8 +130,8 @@ static void remove_unlisted_sums(const struct checkpoint *checkpoint)
 {
     DIR *folder = opendir(checkpoint->setup.config->folder);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (is_sums_of(entry->d_name, checkpoint->setup.name) &&
-            !is_listed(checkpoint, entry->d_name))
+        if (is_unpublished(entry->d_name) || (is_sums_of(entry->d_name, checkpoint->setup.name) &&
+                                              !is_listed(checkpoint, entry->d_name)))
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
     if (folder)
@@ -147,7 +154,7 @@ void checkpoint_remove_all(const char *path)
         return;
     for (int of_sums = 0; of_sums < 2; of_sums++, rewinddir(folder)) {
         for (const struct dirent *entry; (entry = readdir(folder));) {
-            if (of_sums ? is_sums_of(entry->d_name, NULL)
+            if (of_sums ? is_sums_of(entry->d_name, NULL) || is_unpublished(entry->d_name)
                         : text_ends_with(entry->d_name, FINDINGS_ENDING))
                 unlinkat(dirfd(folder), entry->d_name, 0);
         }

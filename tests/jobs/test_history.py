@@ -100,7 +100,10 @@ def test_swept_values_may_hold_commas(tracemill):
     [
         ("key = cpa.model", "needs both"),
         ("key = cpa.modle\nvalues = a", "did you mean model"),
-        ("key = cpa.model\nvalues = sbox_hw, sbox_wh", "job.ini:11: the sweep's cpa.model = sbox_wh"),
+        (
+            "key = cpa.model\nvalues = sbox_hw, sbox_wh",
+            "job.ini:11: the sweep's cpa.model = sbox_wh",
+        ),
         ("key = cpa.model\nvalues = sbox_hw,sbox_hw", "twice"),
         ("key = cpa.model\nvalues = sbox_hw,", "empty"),
         ("key = job.output\nvalues = a", "cannot be swept"),

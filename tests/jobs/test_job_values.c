@@ -83,7 +83,7 @@ static void any_written_value_reads_back(void **state)
     }
     fclose(file);
     struct error error;
-    assert_ok(ini_file_read("values.ini", compare_value, &trip, &error), &error);
+    assert_ok(ini_file_read("values.ini", NULL, compare_value, &trip, &error), &error);
     assert_int_equal(trip.seen, COUNT_OF(trip.values));
 }
 

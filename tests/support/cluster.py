@@ -18,11 +18,12 @@ needs_slurm = pytest.mark.skipif(
     reason="needs slurmctld, slurmd, munge and iproute2, and root to give them namespaces",
 )
 
+# A job that is queued again waits for as long as cred_expire says.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root
-AuthInfo=socket={0}/munge.socket
+AuthInfo=socket={0}/munge.socket,cred_expire=5
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 StateSaveLocation={0}/state
 SlurmdSpoolDir={0}/spool
@@ -78,7 +79,9 @@ def cluster():
             assert process.poll() is None, (folder / "output").read_text()
             inside = ["nsenter", f"--target={process.pid}", "--net", "--uts", "env", setting]
             ask = [*inside, "sinfo", "--noheader", "--partition=main", "--format=%t"]
-            wait_until(lambda: "idle\n" in subprocess.run(ask, capture_output=True, text=True).stdout)
+            wait_until(
+                lambda: "idle\n" in subprocess.run(ask, capture_output=True, text=True).stdout
+            )
             yield inside
         finally:
             process.kill()

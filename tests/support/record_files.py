@@ -86,5 +86,7 @@ def mat5_bytes(variables, order="<", compress=False, stored=None):
     content = b"MATLAB 5.0 MAT-file".ljust(124) + struct.pack(order + "2H", 0x100, 0x4D49)
     for name, values in variables.items():
         packed = zlib.compress(matrix(name, values), 1) if compress else None
-        content += struct.pack(order + "2I", 15, len(packed)) + packed if packed else matrix(name, values)
+        content += (
+            struct.pack(order + "2I", 15, len(packed)) + packed if packed else matrix(name, values)
+        )
     return content

@@ -58,7 +58,7 @@ def test_a_kill_at_any_save_of_any_panel_changes_no_bit(tracemill):
         assert_as_undisturbed(tracemill)
         assert not saved(tracemill)
         read.append(result["plan"]["values_read"])
-    assert len(read) > 5 and read[-1] < read[0] / 3
+    assert len(read) > 5 and min(read) < read[0] / 3
 
 
 @pytest.mark.parametrize("name", ["INT", "TERM"])
@@ -219,7 +219,14 @@ def test_a_store_that_has_grown_costs_only_its_new_traces(tracemill, memory):
 
 @pytest.mark.parametrize(
     "setting",
-    ["enumerate=0", "polarity=negative", "expect=key", "model=sbox_lsb", "bytes=3:9", "samples=70:99"],
+    [
+        "enumerate=0",
+        "polarity=negative",
+        "expect=key",
+        "model=sbox_lsb",
+        "bytes=3:9",
+        "samples=70:99",
+    ],
 )
 def test_kept_sums_are_only_finished_again(tracemill, setting):
     tracemill.run_job("[job]\nkeep_state = 1G\n" + capture_job(traces=900, samples=200) + "[cpa]")

@@ -24,7 +24,7 @@ def running(tracemill):
 
 
 def test_the_copy_is_run_whatever_becomes_of_the_file(tracemill):
-    name = "it's \"a\"; DROP TABLE jobs; $(x) %s"
+    name = 'it\'s "a"; DROP TABLE jobs; $(x) %s'
     tracemill.write_job(QUICK.format(name="c"))
     done = tracemill("submit", "job.ini", "--set", f"job.name={name}", "--set", "cpa.bytes=:")
     assert done.stdout == "1\n" and "no worker is running" in done.stderr
@@ -160,7 +160,9 @@ def test_each_gpu_gets_a_job_beside_the_one_on_the_cpu(tracemill, monkeypatch):
         submit(tracemill, name, ENDLESS, job="backend = opencl")
     with worker(tracemill):
         for identity in (1, 3, 4):
-            wait_until(lambda i=identity: (entry(tracemill, i)["progress"] or {}).get("unit") == "keys")
+            wait_until(
+                lambda i=identity: (entry(tracemill, i)["progress"] or {}).get("unit") == "keys"
+            )
         assert running(tracemill) == {"cpu", "gpu", "gpu-too"}
     runs = tracemill.json("history", "--backend", "opencl")["runs"]
     assert sorted(run["job"]["job"]["device"] for run in runs) == ["0", "1"]

@@ -13,7 +13,7 @@ import pytest
 from support.capture import capture_job
 from support.interruptions import differences, succeeds
 from support.program import PROGRAM, ROOT
-from support.queue import QUICK, children_of, kill, states, submit
+from support.queue import children_of, kill, states, submit
 
 ANALYSES = "[stats]\n[cpa]\nbytes = 0:4\nreport_every = 500\n"
 
@@ -42,7 +42,12 @@ def test_two_hundred_kills_of_workers_and_jobs(tracemill):
         name = f"job{len(names)}"
         own = capture_job(path=f"{name}.h5", traces=3000, samples=200)
         source = own if len(names) % 3 == 0 else "[input]\npath = c.h5\n"
-        submit(tracemill, name, source + ANALYSES, job="retries = 999\ncheckpoint_seconds = 0\nthreads = 1")
+        submit(
+            tracemill,
+            name,
+            source + ANALYSES,
+            job="retries = 999\ncheckpoint_seconds = 0\nthreads = 1",
+        )
         names.append(name)
 
     workers = [tracemill.start("worker", "--threads", 3) for _ in range(2)]
@@ -77,7 +82,9 @@ def test_simultaneous_submitters_and_workers(tracemill):
     names = [f"job{number}" for number in range(24)]
     with ThreadPoolExecutor(12) as pool:
         ids = list(pool.map(lambda name: submit(tracemill, name, text, job="threads = 1"), names))
-        drained = list(pool.map(lambda _: tracemill.json("worker", "--drain", "--threads", 6), range(4)))
+        drained = list(
+            pool.map(lambda _: tracemill.json("worker", "--drain", "--threads", 6), range(4))
+        )
     assert sorted(ids) == list(range(1, 25))
     assert sum(worker["jobs_done"] for worker in drained) == 24
     assert_finished_once(tracemill, names)
@@ -89,8 +96,10 @@ def fill_and_free_the_disk(tracemill):
     names = []
     for room in (0, 8, 16, 40, 100, 400, 1500):
         names.append(f"job{room}")
-        submit(tracemill, names[-1], "[input]\npath = c.h5\n" + ANALYSES, job="checkpoint_seconds = 0")
-        late = tracemill.write_job(QUICK, "late")
+        submit(
+            tracemill, names[-1], "[input]\npath = c.h5\n" + ANALYSES, job="checkpoint_seconds = 0"
+        )
+        late = tracemill.write_job("[input]\npath = c.h5\n[stats]\n", "late")
         disk = os.statvfs(tracemill.folder)
         ballast = tracemill.folder / "ballast"
         ballast.write_bytes(bytes(disk.f_bavail * disk.f_frsize - room * 1024))
@@ -110,7 +119,9 @@ def fill_and_free_the_disk(tracemill):
     assert states(tracemill) == dict.fromkeys(names, "done")
     assert max(count_finished(tracemill).values()) == 1
     for name in names:
-        assert not differences(tracemill.folder / "results" / name, tracemill.folder / "results/whole")
+        assert not differences(
+            tracemill.folder / "results" / name, tracemill.folder / "results/whole"
+        )
 
 
 def test_a_full_disk(tmp_path):
@@ -129,5 +140,7 @@ def test_a_full_disk(tmp_path):
         "TRACEMILL_BUILD": str(PROGRAM.parent),
     }
     command = [*private.split(), "sh", "-c", script, tmp_path, sys.executable, code]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=280, check=False)
+    done = subprocess.run(
+        command, env=env, capture_output=True, text=True, timeout=280, check=False
+    )
     assert done.returncode == 0, done.stderr

@@ -19,7 +19,9 @@ def inside():
 
 
 def slurm(inside, *command):
-    return subprocess.run([*inside, *map(str, command)], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [*inside, *map(str, command)], capture_output=True, text=True, check=True
+    ).stdout
 
 
 @needs_slurm
@@ -60,7 +62,16 @@ def test_options_are_passed_on_and_cancel_reaches_slurm(tracemill, inside):
 
 @needs_slurm
 def test_a_job_that_runs_out_of_time_saves_its_state_and_is_queued_again(tracemill, inside):
-    tracemill("submit", "--slurm", tracemill.write_job(ENDLESS), "--threads", 1, "--time", 30, under=inside)
+    tracemill(
+        "submit",
+        "--slurm",
+        tracemill.write_job(ENDLESS),
+        "--threads",
+        1,
+        "--time",
+        30,
+        under=inside,
+    )
 
     def job():
         return tracemill.json("status", 1, under=inside)["jobs"][0]
@@ -74,7 +85,6 @@ def test_a_job_that_runs_out_of_time_saves_its_state_and_is_queued_again(tracemi
     slurm(inside, "scancel", "--batch", "--signal=USR1", number)
     wait_until(lambda: "Restarts=1" in shown() and "JobState=PENDING" in shown())
     assert job()["state"] == "queued"
-    slurm(inside, "scontrol", "update", f"JobId={number}", "StartTime=now")
     wait_until(lambda: (job()["progress"] or {}).get("unit") == "keys")
     tracemill("cancel", 1, under=inside)
     runs = wait_until(lambda: tracemill.json("history")["runs"][1:])
@@ -101,5 +111,8 @@ def test_without_slurm_nothing_is_queued(tracemill):
     tracemill.write_job(QUICK)
     done = tracemill("submit", "--slurm", "job.ini", status=1, env={"PATH": str(tracemill.folder)})
     assert "cannot run sbatch" in done.stderr
-    assert "no effect" in tracemill("submit", "--slurm", "job.ini", "--set", "job.retries=1", status=2).stderr
+    assert (
+        "no effect"
+        in tracemill("submit", "--slurm", "job.ini", "--set", "job.retries=1", status=2).stderr
+    )
     assert not tracemill.json("status")["jobs"]
