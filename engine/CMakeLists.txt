@@ -1,5 +1,6 @@
 add_room(engine)
-target_link_libraries(engine PUBLIC kernels PkgConfig::JANSSON PkgConfig::HDF5 PkgConfig::LZF ZLIB::ZLIB)
+target_link_libraries(engine PUBLIC kernels PkgConfig::JANSSON PkgConfig::HDF5 PkgConfig::LZF ZLIB::ZLIB
+                      PRIVATE PkgConfig::KISSFFT)
 target_compile_definitions(engine PUBLIC TRACEMILL_VERSION="${PROJECT_VERSION}")
 if(TARGET PkgConfig::ISAL)
   target_link_libraries(engine PUBLIC PkgConfig::ISAL)

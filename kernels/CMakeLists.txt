@@ -12,7 +12,7 @@ else()
 endif()
 target_link_libraries(kernels PUBLIC Threads::Threads m)
 
-file(GLOB opencl_sources CONFIGURE_DEPENDS opencl/*.cl opencl/layout.h)
+file(GLOB opencl_sources CONFIGURE_DEPENDS opencl/*.cl opencl/layout.h power_table.h)
 set(embedder "${PROJECT_SOURCE_DIR}/cmake/EmbedOpenCL.cmake")
 add_custom_command(OUTPUT opencl_source.inc DEPENDS ${opencl_sources} "${embedder}" VERBATIM
                    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/opencl/program.cl"

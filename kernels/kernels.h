@@ -12,6 +12,8 @@ enum isa {
     ISA_COUNT,
 };
 
+#define SLIDING_SLACK 64
+
 struct kernels {
     enum isa isa;
     /* Continues a CRC32C (Castagnoli); start with 0. */
@@ -39,6 +41,30 @@ struct kernels {
                            double *cells);
     void (*class_sums_f64)(const void *tile, const struct class_order *order, const double *centre,
                            double *cells);
+
+    /* Optional: a split order's nine tables at once, where that is faster than one by one. No
+     * class may be longer than 65,535 / span. */
+    void (*split_sums_i16)(const void *tile, const struct class_order *orders,
+                           const struct lane_bounds *bounds, int32_t *cells);
+
+    /* These add to a power table; see power_table.h. */
+    void (*powers_i16)(const void *tile, const struct row_list *list, int32_t *cells);
+    void (*powers_f32)(const void *tile, const struct row_list *list, const double *centre,
+                       double *cells);
+    void (*powers_f64)(const void *tile, const struct row_list *list, const double *centre,
+                       double *cells);
+
+    /* For j below `count`, out[j] = the sum over i below `length` of weights[i] * values[j + i], or
+     * of |pattern[i] - values[j + i]|. `values` and `out` have SLIDING_SLACK more entries, and no
+     * difference passes `span`, which is at most 32,767. */
+    void (*correlate)(const double *values, const double *weights, size_t length, size_t count,
+                      double *out);
+    void (*distances_f64)(const double *values, const double *pattern, size_t length, size_t count,
+                          double *out);
+    void (*distances_i16)(const int16_t *values, const int16_t *pattern, size_t length,
+                          size_t count, unsigned span, double *out);
+    /* out[row][lane] = factors[row] * tile[row][lane], for a tile of doubles. */
+    void (*scale_rows)(const double *tile, const double *factors, size_t rows, double *out);
 
     /* Offers every lane to every guess's peak, given the cells of each of the model's tables. */
     void (*find_peaks)(const struct class_cells *cells, const struct lane_terms *terms,

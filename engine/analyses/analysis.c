@@ -7,8 +7,9 @@
 #include "base/text.h"
 
 static const struct analysis_ops *const kinds[] = {
-    [ANALYSIS_STATS] = &stats_analysis,
-    [ANALYSIS_CPA] = &cpa_analysis,
+    [ANALYSIS_STATS] = &stats_analysis, [ANALYSIS_CPA] = &cpa_analysis,
+    [ANALYSIS_CPA2] = &cpa2_analysis,   [ANALYSIS_SNR] = &snr_analysis,
+    [ANALYSIS_TVLA] = &tvla_analysis,
 };
 
 struct analysis *analysis_open(const struct analysis *base, struct error *error)
@@ -19,6 +20,7 @@ struct analysis *analysis_open(const struct analysis *base, struct error *error)
         return NULL;
     *analysis = *base;
     analysis->ops = ops;
+    analysis->arrays.step = base->input->step;
     if (analysis->followed)
         analysis->followed->follower = analysis;
     if (ops->open(analysis, error))
@@ -44,6 +46,26 @@ void analysis_blame(const struct analysis *analysis, const char *key, struct err
                 key ? "." : "", key ? key : "");
 }
 
+bool analysis_resolve_window(const struct analysis *analysis, const struct window *window,
+                             const char *key, struct range *samples, struct error *error)
+{
+    const struct input *input = analysis->filter->input;
+    if (!window->given)
+        return true;
+    *samples = window->range;
+    if (!window->has_begin)
+        samples->begin = input->stored_samples.begin;
+    if (input_fit_samples(input, samples, key, error))
+        return true;
+    analysis_blame(analysis, key, error);
+    return false;
+}
+
+uint64_t analysis_samples_used(const struct analysis *analysis)
+{
+    return analysis->pairs ? pair_set_samples(analysis->pairs) : analysis->arrays.used;
+}
+
 bool analysis_finish_panel(struct analysis *analysis, bool again, struct error *error)
 {
     const struct sums *sums = analysis->selection->sums;
@@ -51,7 +73,8 @@ bool analysis_finish_panel(struct analysis *analysis, bool again, struct error *
     return range_is_empty(samples) ||
            (sample_arrays_clear(&analysis->arrays, range_length(sums->panel), error) &&
             analysis->ops->finish_panel(analysis, samples, again, error) &&
-            sample_arrays_store(&analysis->arrays, sums, again, error));
+            sample_arrays_store(&analysis->arrays, sums->panel, analysis->grouping ? NULL : sums,
+                                again, error));
 }
 
 bool analysis_has_reports(const struct analysis *analysis)
@@ -97,13 +120,18 @@ static bool warn_of_dropped_samples(const struct analysis *analysis, struct erro
                             "trace, which input.nonfinite = drop-trace gets round, or has a "
                             "variance beyond float64, which rescaling does",
                             analysis->input->set->traces->name, analysis->config->name);
+    if (arrays->dropped && analysis->pairs)
+        return warnings_add(analysis->warnings, error,
+                            "%s: %" PRIu64 " pairs were left out for NaN, infinite or out-of-range "
+                            "values; input.nonfinite has other ways",
+                            analysis->config->name, arrays->dropped);
     return arrays->dropped == 0 ||
            warnings_add(analysis->warnings, error,
                         "%s: %" PRIu64 " of %" PRIu64 " samples were left out for NaN, infinite "
                         "or out-of-range values, the first at %" PRIu64
                         "; input.nonfinite has other ways",
                         analysis->config->name, arrays->dropped, arrays->used + arrays->dropped,
-                        arrays->first_dropped);
+                        arrays->first_dropped * arrays->step);
 }
 
 static bool write_outputs(struct analysis *analysis, const char *path, json_t *result,
@@ -129,10 +157,10 @@ json_t *analysis_conclude(struct analysis *analysis, const char *folder, struct 
                       "%s: saw only the %" PRIu64 " traces before a key verified", name,
                       analysis->selection->traces))
         return NULL;
-    json_t *result =
-        json_pack("{ss sI sI so}", "kind", analysis->ops->kind, "traces_used",
-                  (json_int_t)analysis->selection->traces, "samples_used",
-                  (json_int_t)analysis->arrays.used, "arrays", json_sprintf("%s.npz", name));
+    json_t *result = json_pack("{ss sI sI so}", "kind", analysis->ops->kind, "traces_used",
+                               (json_int_t)analysis->selection->traces, "samples_used",
+                               (json_int_t)analysis_samples_used(analysis), "arrays",
+                               json_sprintf("%s.npz", name));
     char *path = text_format(error, "%s/%s.npz", folder, name);
     bool ok = (result || fail_run(error, "out of memory")) && path &&
               write_outputs(analysis, path, result, error);

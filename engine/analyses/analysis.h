@@ -5,13 +5,15 @@
 #include "analyses/sample_arrays.h"
 #include "base/monitor.h"
 #include "pass/encoding.h"
-#include "pass/selection.h"
+#include "pass/pairs.h"
 
 /* Each kind embeds this first in its own. */
 struct analysis {
     const struct analysis_ops *ops;
     const struct analysis_config *config;
     const struct input *input;
+    const struct trace_filter *filter;
+    struct pair_set *pairs; /* for the second order: `input` is then its products */
     const struct encoding *encoding;
     struct selection *selection;
     struct warnings *warnings;
@@ -24,6 +26,10 @@ struct analysis {
     uint64_t fixed_bytes;
     uint32_t digest; /* of what it reads besides the input, as a model's table */
     bool may_follow_up, may_stop;
+    /* With a grouping, each of its cells gets a selection, which sums the arrays' samples. */
+    const struct grouping *grouping;
+    bool wants_powers;
+    struct selection *parts[GROUPING_CELLS];
 
     /* From the start of the pass. */
     struct pool *pool;
@@ -38,6 +44,8 @@ struct analysis_ops {
 
     /* Checks the settings against the input and asks the selection for sums. */
     bool (*open)(struct analysis *analysis, struct error *error);
+    /* Optional. Before the pass, when it is known which traces count. */
+    bool (*begin_pass)(struct analysis *analysis, struct error *error);
     /* Optional, both. In each panel, sees each selected trace for its fields. */
     void (*begin_panel)(struct analysis *analysis);
     bool (*observe)(struct analysis *analysis, struct range rows, const struct row_list *selected,
@@ -73,8 +81,11 @@ struct analysis_ops {
 
 extern const struct analysis_ops stats_analysis;
 extern const struct analysis_ops cpa_analysis;
+extern const struct analysis_ops cpa2_analysis;
+extern const struct analysis_ops snr_analysis;
+extern const struct analysis_ops tvla_analysis;
 
-/* Takes a config, an input, an encoding, a selection and warnings in `base`. */
+/* Takes the members from `config` to `followed` in `base`. */
 struct analysis *analysis_open(const struct analysis *base, struct error *error);
 void analysis_close(struct analysis *analysis);
 
@@ -82,6 +93,12 @@ void analysis_close(struct analysis *analysis);
 void analysis_blame(const struct analysis *analysis, const char *key, struct error *error);
 #define fail_key(analysis, key, error, ...)                                                        \
     (error_set(error, ERROR_INPUT, NULL, __VA_ARGS__), analysis_blame(analysis, key, error), false)
+
+/* Leaves *samples as they are unless the window is given. They are columns of the real input. */
+bool analysis_resolve_window(const struct analysis *analysis, const struct window *window,
+                             const char *key, struct range *samples, struct error *error);
+/* Of the stored trace. */
+uint64_t analysis_samples_used(const struct analysis *analysis);
 
 /* Does nothing for a panel outside the analysis's samples. */
 bool analysis_finish_panel(struct analysis *analysis, bool again, struct error *error);

@@ -8,6 +8,9 @@
 enum analysis_kind {
     ANALYSIS_STATS,
     ANALYSIS_CPA,
+    ANALYSIS_CPA2,
+    ANALYSIS_SNR,
+    ANALYSIS_TVLA,
 };
 
 enum cpa_model {
@@ -82,6 +85,7 @@ static inline bool byte_list_has(const struct byte_list *list, size_t byte)
 
 #define REPORT_NEVER 0
 #define REPORT_LOG UINT64_MAX
+#define REPORT_DOUBLING (UINT64_MAX - 1)
 #define RANK_BITS_UNSET (-1.0)
 #define DEFAULT_ENUMERATION 1048576
 
@@ -95,6 +99,7 @@ struct cpa_config {
     struct byte_list bytes;
     struct window samples, second_round_samples;
     struct window byte_samples[MAX_FIELD_WIDTH]; /* where given, in place of `samples` */
+    struct window pair_windows[2], byte_pair_windows[2][MAX_FIELD_WIDTH]; /* [cpa2]'s, likewise */
     uint64_t report_every;
     enum flag_setting stop_when_verified;
     uint64_t enumerate;
@@ -102,9 +107,41 @@ struct cpa_config {
     double min_rank_bits;
 };
 
+/* "samples", "window_a" or "window_b" if the byte has that of its own; otherwise NULL. */
+const char *cpa_own_window_key(const struct cpa_config *config, size_t byte);
+
+struct snr_config {
+    char *target; /* a field's name, or a model's */
+    struct optional_count bit;
+    struct byte_list bytes;
+    struct window samples;
+    uint64_t points;
+};
+
+enum leak_expectation {
+    EXPECT_LEAK = EXPECT_NOTHING + 1,
+    EXPECT_NO_LEAK,
+};
+extern const char *const leak_expectation_names[];
+
+#define MAX_TVLA_ORDER 3
+
+struct tvla_config {
+    char *groups; /* a field's name or a model's; NULL: find them */
+    struct optional_count byte, bit;
+    uint64_t order;
+    double threshold;
+    struct window samples;
+    uint64_t report_every, min_traces;
+    enum leak_expectation expect;
+};
+
 struct analysis_config {
     enum analysis_kind kind;
     char *name;  /* the section: "cpa", "cpa.last" */
     char *where; /* NULL: every trace of the input */
+    enum flag_setting spectrum;
     struct cpa_config cpa;
+    struct snr_config snr;
+    struct tvla_config tvla;
 };

@@ -11,6 +11,8 @@ uint64_t next_report_point(uint64_t every, uint64_t traces)
     static const uint64_t steps[] = {10, 12, 15, 20, 25, 30, 40, 50, 60, 80};
     if (every == REPORT_NEVER)
         return UINT64_MAX;
+    if (every == REPORT_DOUBLING)
+        return (uint64_t)2 << (63 - __builtin_clzll(traces | 64));
     if (every != REPORT_LOG)
         return round_down(traces, every) + every;
     for (uint64_t decade = 1;; decade *= 10) {

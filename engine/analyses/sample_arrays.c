@@ -41,24 +41,25 @@ static uint64_t file_offset(const struct sample_arrays *arrays, size_t row, uint
 }
 
 /* On disk, a NaN marks a sample that is left out. */
-bool sample_arrays_store(struct sample_arrays *arrays, const struct sums *sums, bool again,
-                         struct error *error)
+bool sample_arrays_store(struct sample_arrays *arrays, struct range panel, const struct sums *sums,
+                         bool again, struct error *error)
 {
-    const struct range samples = range_overlap(sums->panel, arrays->samples);
+    const struct range samples = range_overlap(panel, arrays->samples);
     for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
         if (arrays->covers && !arrays->covers(arrays->owner, sample))
             continue;
-        if (sums_summary(sums, sample)->state != COLUMN_NONFINITE) {
+        if (sums ? sums_summary(sums, sample)->state != COLUMN_NONFINITE
+                 : !isnan(sample_arrays_row(arrays, 0)[sample - panel.begin])) {
             arrays->used += !again;
             continue;
         }
         for (size_t row = 0; row < arrays->rows; row++)
-            sample_arrays_row(arrays, row)[sample - sums->panel.begin] = NAN;
+            sample_arrays_row(arrays, row)[sample - panel.begin] = NAN;
         if (!again && arrays->dropped++ == 0)
             arrays->first_dropped = sample;
     }
     for (size_t row = 0; row < arrays->rows; row++) {
-        const double *values = sample_arrays_row(arrays, row) + (samples.begin - sums->panel.begin);
+        const double *values = sample_arrays_row(arrays, row) + (samples.begin - panel.begin);
         if (!write_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
                       file_offset(arrays, row, samples.begin), arrays->folder, error))
             return false;
@@ -130,7 +131,7 @@ static bool copy_row(const struct sample_arrays *arrays, size_t row, bool as_ind
         size_t kept = 0;
         for (size_t j = 0; j < range_length(part); j++) {
             if (!isnan(items[j].value))
-                items[kept++].index = as_indices ? part.begin + j : items[j].index;
+                items[kept++].index = as_indices ? (part.begin + j) * arrays->step : items[j].index;
         }
         if (!npz_write(npz, items, kept, error))
             return false;
@@ -146,12 +147,12 @@ bool sample_arrays_write_row(const struct sample_arrays *arrays, size_t row, con
            copy_row(arrays, row, false, npz, error);
 }
 
-bool sample_arrays_write_matrix(const struct sample_arrays *arrays, const char *name,
-                                struct npz_writer *npz, struct error *error)
+bool sample_arrays_write_matrix(const struct sample_arrays *arrays, struct range rows,
+                                const char *name, struct npz_writer *npz, struct error *error)
 {
-    const uint64_t shape[] = {arrays->rows, sample_arrays_kept(arrays)};
+    const uint64_t shape[] = {range_length(rows), sample_arrays_kept(arrays)};
     bool ok = npz_begin_array(npz, name, VALUE_F64, 2, shape, error);
-    for (size_t row = 0; ok && row < arrays->rows; row++)
+    for (size_t row = rows.begin; ok && row < rows.end; row++)
         ok = copy_row(arrays, row, false, npz, error);
     return ok;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyses/analysis.h"
+#include "analyses/spectrum.h"
 #include "base/text.h"
 
 enum {
@@ -14,7 +15,11 @@ enum {
 
 static bool open_stats(struct analysis *analysis, struct error *error)
 {
-    (void)error;
+    if (analysis->config->spectrum == FLAG_TRUE &&
+        range_length(analysis->input->samples) < FEWEST_SPECTRUM_SAMPLES)
+        return fail_key(analysis, "spectrum", error,
+                        "a spectrum takes at least %d samples; remove this",
+                        FEWEST_SPECTRUM_SAMPLES);
     analysis->arrays.samples = analysis->input->samples;
     analysis->arrays.rows = ROWS;
     selection_want_moments(analysis->selection, analysis->input->samples);
@@ -89,7 +94,9 @@ static bool conclude_stats(struct analysis *analysis, json_t *result, struct npz
                 result, names[row],
                 json_finite(row == MEAN ? total / (double)sample_arrays_kept(arrays) : total));
     }
-    return sample_arrays_write_axis(arrays, "sample", npz, error);
+    return sample_arrays_write_axis(arrays, "sample", npz, error) &&
+           (analysis->config->spectrum != FLAG_TRUE ||
+            spectrum_conclude(analysis, result, npz, error));
 }
 
 const struct analysis_ops stats_analysis = {

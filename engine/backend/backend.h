@@ -24,6 +24,7 @@ struct sums_shape {
     unsigned replicas;    /* so many threads may add to one strip at once, each to its own copy */
     size_t table_count;
     const struct range *table_samples; /* where each class table is wanted */
+    bool holds_powers; /* its only table is a power table, wanted everywhere; not for LANE_I32 */
 };
 
 /* What sums take of the host's memory, and how wide a panel the back end can hold. */

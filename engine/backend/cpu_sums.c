@@ -4,6 +4,7 @@
 #include "backend/cpu.h"
 #include "backend/host_finish.h"
 #include "base/memory.h"
+#include "power_table.h"
 
 #define CARRY_UNIT 65536
 
@@ -147,9 +148,10 @@ static void prepare_narrow_sums(const struct sums *sums, struct strip_sums *stri
     }
     for (size_t table = 0; table < sums->shape.table_count; table++)
         largest_class = max_u64(largest_class, slice->orders[table].largest_class);
-    if (strip->cell_bound + largest_class * magnitude > INT32_MAX)
+    const uint64_t growth = sums->shape.holds_powers ? 1 << PIECE_BITS : largest_class * magnitude;
+    if (strip->cell_bound + growth > INT32_MAX)
         carry_cells(sums, strip, samples);
-    strip->cell_bound += largest_class * magnitude;
+    strip->cell_bound += growth;
 }
 
 static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *strip,
@@ -178,10 +180,19 @@ static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *str
         if (!sums_want_table(&sums->base, table, samples))
             continue;
         void *cells = table_cells(strip, type, table);
-        if (type == LANE_I16)
-            kernels->class_sums_i16(tile, &slice->orders[table], &bounds, cells);
-        else
-            kernels->class_sums_i32(tile, &slice->orders[table], cells);
+        const struct class_order *order = &slice->orders[table];
+        if (sums->base.shape.holds_powers) {
+            kernels->powers_i16(tile, &slice->list, cells);
+        } else if (type != LANE_I16) {
+            kernels->class_sums_i32(tile, order, cells);
+        } else if (order->is_split && kernels->split_sums_i16 &&
+                   sums_want_table(&sums->base, table + 1, samples) &&
+                   order->largest_class * bounds.span <= UINT16_MAX) {
+            kernels->split_sums_i16(tile, order, &bounds, cells);
+            table += SPLIT_TABLES - 1;
+        } else {
+            kernels->class_sums_i16(tile, order, &bounds, cells);
+        }
     }
 }
 
@@ -200,6 +211,11 @@ static void add_float_tile(const struct cpu_sums *sums, struct strip_sums *strip
         union column_sums part = {.real = {moments.sum[lane], moments.squares[lane],
                                            moments.min[lane], moments.max[lane]}};
         column_sums_merge(&strip->columns[lane], &part, type);
+    }
+    if (sums->base.shape.holds_powers) {
+        (type == LANE_F32 ? kernels->powers_f32 : kernels->powers_f64)(tile, &slice->list, centre,
+                                                                       table_cells(strip, type, 0));
+        return;
     }
     for (size_t table = 0; table < sums->base.shape.table_count; table++) {
         if (sums_want_table(&sums->base, table, samples))

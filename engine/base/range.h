@@ -80,3 +80,8 @@ static inline bool range_covers(struct range outer, struct range inner)
 {
     return range_is_empty(inner) || (outer.begin <= inner.begin && inner.end <= outer.end);
 }
+
+static inline bool range_equals(struct range a, struct range b)
+{
+    return a.begin == b.begin && a.end == b.end;
+}

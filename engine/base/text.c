@@ -170,3 +170,12 @@ struct unique_name make_unique_name(void)
     hex_encode(bytes, sizeof bytes, name.text);
     return name;
 }
+
+void json_add_once(json_t *list, const char *text)
+{
+    for (size_t i = 0; text && i < json_array_size(list); i++) {
+        if (strcmp(json_string_value(json_array_get(list, i)), text) == 0)
+            return;
+    }
+    json_array_append_new(list, json_string(text));
+}

@@ -31,6 +31,8 @@ struct short_text format_size(uint64_t bytes);
 
 /* A JSON string of any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *json_text(const char *text);
+/* Appends to a list of strings, unless it is there. */
+void json_add_once(json_t *list, const char *text);
 /* [begin, end] */
 json_t *json_range(struct range range);
 /* A JSON number, or null for NaN and the infinities. */

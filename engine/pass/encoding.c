@@ -26,7 +26,7 @@ bool encoding_guess(struct encoding *encoding, const struct input *input, struct
 {
     struct array *traces = input->set->traces;
     *encoding = encoding_of_type(traces->type);
-    if (!value_is_float(traces->type))
+    if (!value_is_float(traces->type) || input->set->is_preview || traces->ops->prepare)
         return true;
 
     struct range rows = input->traces;

@@ -17,6 +17,7 @@ struct search {
     const struct nonfinite_scan *scan;
     struct nonfinite *found;
     struct scanner *scanners;
+    struct array_piece piece;
 };
 
 bool nonfinite_needs_scan(enum nonfinite_policy policy, const struct input *input)
@@ -59,7 +60,7 @@ static bool scan_rows(void *context, size_t index, unsigned worker, struct error
     const struct input *input = scan->input;
     struct array *traces = input->set->traces;
     struct scanner *scanner = &search->scanners[worker];
-    const struct range rows = range_piece(input->traces, scan->plan->piece_rows, index);
+    const struct range rows = range_piece(input->traces, search->piece.rows, index);
     const size_t count = range_length(rows);
     struct progress progress = {"scan", "traces", rows.begin - input->traces.begin,
                                 range_length(input->traces)};
@@ -68,11 +69,12 @@ static bool scan_rows(void *context, size_t index, unsigned worker, struct error
         !buffer_reserve(&scanner->keep, count, error))
         return false;
     bool *keep = memset(scanner->keep.data, true, count);
+    input_drop_rejected(input, rows, keep);
     if (scan->where && !where_apply(scan->where, rows, keep, &scanner->scratch, error))
         return false;
 
-    for (size_t i = 0; i < range_piece_count(input->samples, scan->plan->piece_samples); i++) {
-        struct range samples = range_piece(input->samples, scan->plan->piece_samples, i);
+    for (size_t i = 0; i < range_piece_count(input->samples, search->piece.columns); i++) {
+        struct range samples = range_piece(input->samples, search->piece.columns, i);
         size_t row_bytes = range_length(samples) * value_size(traces->type);
         if (!buffer_reserve(&scanner->values, count * row_bytes, error) ||
             !array_read(traces, rows, samples, scanner->values.data, &scanner->scratch, error))
@@ -132,13 +134,14 @@ bool nonfinite_find(struct nonfinite *found, const struct nonfinite_scan *scan, 
             return false;
     }
     const unsigned threads = pool_size(scan->pool);
-    struct search search = {scan, found, allocate(threads, sizeof(struct scanner), error)};
+    struct search search = {scan, found, allocate(threads, sizeof(struct scanner), error),
+                            array_piece_of(scan->input->set->traces)};
     if (!search.scanners)
         return false;
     for (unsigned i = 0; i < threads; i++)
         search.scanners[i] =
             (struct scanner){.lowest = INFINITY, .highest = -INFINITY, .first_trace = UINT64_MAX};
-    size_t tasks = range_piece_count(scan->input->traces, scan->plan->piece_rows);
+    size_t tasks = range_piece_count(scan->input->traces, search.piece.rows);
     bool ok = pool_run(scan->pool, tasks, scan_rows, &search, error) && report(&search, error);
     for (unsigned i = 0; i < threads; i++) {
         read_scratch_free(&search.scanners[i].scratch);

@@ -20,7 +20,6 @@ struct nonfinite_scan {
     enum nonfinite_policy policy;
     const struct input *input;
     const struct where *where; /* the input's, or NULL */
-    const struct plan *plan;
     struct pool *pool;
     struct monitor *monitor;
     struct warnings *warnings;

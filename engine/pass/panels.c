@@ -30,7 +30,7 @@ static bool wants_more(const struct panel_walk *walk, const struct sweep *sweep,
 static bool check_not_empty(const struct sweep_setup *setup, struct error *error)
 {
     for (size_t i = 0; i < setup->roster->selection_count; i++) {
-        if (setup->roster->selections[i].traces == 0)
+        if (setup->roster->selections[i].traces == 0 && !setup->roster->selections[i].grouping)
             return fail_setting(error, "input.nonfinite",
                                 "%s: every trace that an analysis selects holds NaN or an "
                                 "infinity; use drop-column or clamp",

@@ -21,7 +21,7 @@ static uint64_t floor_power_of_two(uint64_t value)
 static bool has_class_tables(const struct plan_request *request)
 {
     for (size_t i = 0; i < request->selection_count; i++) {
-        if (request->selections[i].table_count > 0)
+        if (request->selections[i].table_count > 0 && !request->selections[i].holds_powers)
             return true;
     }
     return false;
@@ -100,7 +100,13 @@ static void choose_cuts(struct plan *plan, const struct plan_request *request, u
         replicas = 1; /* or the rounding would depend on which thread came first */
     plan->replicas = (unsigned)max_u64(min_u64(replicas, tallest / LOWEST_SLICE), 1);
 
-    if (plan->section_samples) {
+    const struct array *traces = request->input->set->traces;
+    if (traces->ops->prepare) { /* a batch is one of its blocks, or a part of one */
+        plan->slice_rows = min_u64(plan->slice_rows, traces->block_rows);
+        plan->batch_rows = plan->slice_rows;
+        plan->section_samples = traces->block_columns;
+        plan->replicas = 1;
+    } else if (plan->section_samples) {
         plan->batch_rows = plan->slice_rows * round_up(32, plan->replicas);
     } else {
         uint64_t rows = min_u64(choose_held_batch(plan, request), tallest);
@@ -109,7 +115,7 @@ static void choose_cuts(struct plan *plan, const struct plan_request *request, u
     }
     plan->slice_rows = min_u64(plan->slice_rows, plan->traces.end);
     plan->batch_rows = min_u64(plan->batch_rows, round_up(plan->traces.end, plan->slice_rows));
-    choose_pieces(plan, request->input->set->traces);
+    choose_pieces(plan, traces);
 }
 
 static uint64_t fixed_bytes(const struct plan *plan, const struct plan_request *request)
@@ -125,7 +131,7 @@ static uint64_t fixed_bytes(const struct plan *plan, const struct plan_request *
     for (size_t i = 0; i < request->selection_count; i++) {
         const struct selection *selection = &request->selections[i];
         shared += plan->batch_rows / plan->slice_rows * selection_bytes_per_slice(selection);
-        for (size_t t = 0; t < selection->table_count; t++)
+        for (size_t t = 0; !selection->holds_powers && t < selection->table_count; t++)
             widest_field = max_u64(widest_field, selection->tables[t].field->values->columns);
     }
     uint64_t piece = plan->piece_rows * plan->piece_samples * value_size(set->traces->type);

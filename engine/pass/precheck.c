@@ -4,17 +4,15 @@
 
 #include "traces/field.h"
 
-/* Stops at the first trace that meets both conditions; either may be NULL. */
-static bool require_a_trace(const struct input *input, const struct where *first,
-                            const struct where *second, const char *setting,
-                            struct read_scratch *scratch, struct error *error)
+/* Stops at the first trace that also meets the condition, which may be NULL. */
+static bool require_a_trace(const struct trace_filter *filter, const struct where *condition,
+                            const char *setting, struct read_scratch *scratch, struct error *error)
 {
+    const struct input *input = filter->input;
     for (size_t i = 0; i < range_piece_count(input->traces, TILE_MAX_ROWS); i++) {
         const struct range rows = range_piece(input->traces, TILE_MAX_ROWS, i);
         bool keep[TILE_MAX_ROWS];
-        memset(keep, true, sizeof keep);
-        if ((first && !where_apply(first, rows, keep, scratch, error)) ||
-            (second && !where_apply(second, rows, keep, scratch, error)))
+        if (!trace_filter_apply(filter, condition, rows, keep, scratch, error))
             return false;
         if (memchr(keep, true, range_length(rows)))
             return true;
@@ -36,18 +34,19 @@ static bool require_bytes(const struct input *input, const struct field *field,
     return ok;
 }
 
-bool precheck_fields(const struct input *input, const struct where *where,
-                     const struct roster *roster, struct error *error)
+bool precheck_fields(const struct trace_filter *filter, const struct roster *roster,
+                     struct error *error)
 {
+    const struct input *input = filter->input;
     if (input->set->is_preview)
         return true;
     struct index_scratch scratch = {0};
     const struct field *checked = NULL;
-    bool ok = require_a_trace(input, where, NULL, "input.where", &scratch.read, error);
+    bool ok = require_a_trace(filter, NULL, "input.where", &scratch.read, error);
     for (size_t i = 0; ok && i < roster->selection_count; i++) {
         const struct selection *selection = &roster->selections[i];
-        ok = !selection->where || require_a_trace(input, where, selection->where,
-                                                  selection->setting, &scratch.read, error);
+        ok = !selection->where ||
+             require_a_trace(filter, selection->where, selection->setting, &scratch.read, error);
         for (size_t table = 0; ok && table < selection->table_count; table++) {
             ok = selection->tables[table].field == checked ||
                  require_bytes(input, selection->tables[table].field, &scratch, error);

@@ -3,7 +3,6 @@
 
 #include "pass/roster.h"
 
-/* Refuses a condition that no trace meets, and a text or key that is not made of bytes. `where` is
- * the input's, or NULL. */
-bool precheck_fields(const struct input *input, const struct where *where,
-                     const struct roster *roster, struct error *error);
+/* Refuses a condition that no trace meets, and a text or key that is not made of bytes. */
+bool precheck_fields(const struct trace_filter *filter, const struct roster *roster,
+                     struct error *error);

@@ -9,6 +9,8 @@ static struct selection *share_selection(struct roster *roster,
 {
     for (size_t i = 0; i < roster->selection_count; i++) {
         const char *other = roster->selections[i].condition;
+        if (roster->selections[i].grouping)
+            continue;
         if (other && config->where ? strcmp(other, config->where) == 0 : other == config->where)
             return &roster->selections[i];
     }
@@ -21,34 +23,59 @@ static bool wants_follow_up(const struct analysis *analysis)
     return analysis->may_follow_up && analysis->ops->wants_follow_up(analysis);
 }
 
-bool roster_open(struct roster *roster, const struct roster *earlier,
-                 const struct study_config *config, const struct input *input,
-                 const struct encoding *encoding, struct warnings *warnings, struct error *error)
+static bool add_parts(struct roster *roster, struct analysis *analysis, struct error *error)
 {
+    const struct analysis_config *config = analysis->config;
+    for (unsigned cell = 0; cell < GROUPING_CELLS; cell++) {
+        struct selection *part = &roster->selections[roster->selection_count++];
+        if (!selection_init(part, config->where, config->name, analysis->input->set, error))
+            return false;
+        part->grouping = analysis->grouping;
+        part->cell = cell;
+        analysis->parts[cell] = part;
+        selection_want_moments(part, analysis->arrays.samples);
+        if (analysis->wants_powers && !selection_want_powers(part, analysis->arrays.samples, error))
+            return false;
+    }
+    return true;
+}
+
+bool roster_open(struct roster *roster, const struct roster_setup *setup, struct error *error)
+{
+    size_t most_selections = 0;
+    for (size_t i = 0; i < setup->config_count; i++)
+        most_selections += setup->configs[i].kind == ANALYSIS_TVLA ? 1U + GROUPING_CELLS : 1U;
     *roster = (struct roster){
-        .analyses = allocate(config->analysis_count, sizeof *roster->analyses, error),
-        .selections = allocate(config->analysis_count, sizeof *roster->selections, error),
+        .analyses = allocate(setup->config_count, sizeof *roster->analyses, error),
+        .selections = allocate(most_selections, sizeof *roster->selections, error),
     };
     if (!roster->analyses || !roster->selections)
         return false;
-    for (size_t i = 0; i < config->analysis_count; i++) {
-        struct analysis *followed = earlier->analysis_count ? earlier->analyses[i] : NULL;
-        if (followed && !wants_follow_up(followed))
+    for (size_t i = 0; i < setup->config_count; i++) {
+        struct analysis base = setup->shared;
+        base.config = &setup->configs[i];
+        base.followed = setup->earlier ? roster_find(setup->earlier, base.config) : NULL;
+        if ((base.config->kind == ANALYSIS_CPA2) != (base.pairs != NULL) ||
+            (setup->earlier && !wants_follow_up(base.followed)))
             continue;
-        struct analysis base = {
-            .followed = followed,
-            .config = &config->analyses[i],
-            .input = input,
-            .encoding = encoding,
-            .selection = share_selection(roster, &config->analyses[i], input->set, error),
-            .warnings = warnings,
-        };
+        base.selection = share_selection(roster, base.config, base.input->set, error);
         struct analysis *analysis = base.selection ? analysis_open(&base, error) : NULL;
         if (!analysis)
             return false;
         roster->analyses[roster->analysis_count++] = analysis;
+        if (analysis->grouping && !add_parts(roster, analysis, error))
+            return false;
     }
     return true;
+}
+
+struct analysis *roster_find(const struct roster *roster, const struct analysis_config *config)
+{
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        if (roster->analyses[i]->config == config)
+            return roster->analyses[i];
+    }
+    return NULL;
 }
 
 void roster_close(struct roster *roster)
@@ -69,7 +96,8 @@ bool roster_begin_pass(struct roster *roster, const char *folder, struct pool *p
         struct analysis *analysis = roster->analyses[i];
         analysis->pool = pool;
         analysis->monitor = monitor;
-        if (!sample_arrays_open(&analysis->arrays, folder, error))
+        if (!sample_arrays_open(&analysis->arrays, folder, error) ||
+            (analysis->ops->begin_pass && !analysis->ops->begin_pass(analysis, error)))
             return false;
     }
     return true;
@@ -158,8 +186,7 @@ bool roster_report(struct roster *roster, struct selection *selection, struct er
         struct analysis *analysis = roster->analyses[i];
         if (report_after(analysis, selection, selection->traces - 1) != selection->traces)
             continue;
-        closed =
-            closed || selection->sums->ops->close_panel(selection->sums, selection->traces, error);
+        closed = closed || roster_close_sums(roster, error);
         if (!closed || !analysis->ops->report(analysis, error))
             return false;
     }

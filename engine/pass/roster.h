@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyses/analysis.h"
-#include "pass/study.h"
 
 struct roster {
     struct analysis **analyses;
@@ -11,11 +10,19 @@ struct roster {
     size_t selection_count;
 };
 
-/* Opens the job's analyses or, where `earlier` has any, those that follow up on them. Close the
- * roster even if this fails, and before the earlier one. `encoding` is not read until the pass. */
-bool roster_open(struct roster *roster, const struct roster *earlier,
-                 const struct study_config *config, const struct input *input,
-                 const struct encoding *encoding, struct warnings *warnings, struct error *error);
+struct roster_setup {
+    /* Second-order analyses are taken only with `shared.pairs`, and the others only without. */
+    const struct analysis_config *configs;
+    size_t config_count;
+    const struct roster *earlier; /* if not NULL, opens only what follows up on its analyses */
+    struct analysis shared;       /* what analysis_open takes, but for the config and selection */
+};
+
+/* Close the roster even if this fails, and before the earlier one. The encoding is not read until
+ * the pass. */
+bool roster_open(struct roster *roster, const struct roster_setup *setup, struct error *error);
+/* NULL if it has no analysis of that section. */
+struct analysis *roster_find(const struct roster *roster, const struct analysis_config *config);
 void roster_close(struct roster *roster);
 
 bool roster_begin_pass(struct roster *roster, const char *folder, struct pool *pool,

@@ -43,6 +43,16 @@ void selection_want_moments(struct selection *selection, struct range samples)
     selection->samples = range_hull(selection->samples, samples);
 }
 
+bool selection_want_powers(struct selection *selection, struct range samples, struct error *error)
+{
+    selection->tables = allocate(1, sizeof *selection->tables, error);
+    selection->table_count = selection->tables != NULL;
+    selection->table_samples[0] = samples;
+    selection->holds_powers = true;
+    selection_want_moments(selection, samples);
+    return selection->tables != NULL;
+}
+
 static bool serves(const struct class_table *table, const struct field *field, size_t byte,
                    size_t partner)
 {
@@ -85,7 +95,8 @@ bool selection_want_classes(struct selection *selection, const struct field *fie
 struct sums_shape selection_shape(const struct selection *selection)
 {
     return (struct sums_shape){.table_count = selection->table_count,
-                               .table_samples = selection->table_samples};
+                               .table_samples = selection->table_samples,
+                               .holds_powers = selection->holds_powers};
 }
 
 uint64_t selection_bytes_per_slice(const struct selection *selection)
@@ -105,15 +116,14 @@ bool selection_reserve_slices(struct selection *selection, size_t count, struct 
 }
 
 /* Keeps the rows of a sorted order whose partner byte has the mask's bit. */
-static void filter_order(const struct class_order *all, const uint8_t *partners, size_t stride,
-                         uint8_t mask, struct class_order *order)
+static void filter_order(const struct class_order *all, uint8_t mask, struct class_order *order)
 {
     uint16_t kept_before[TILE_MAX_ROWS + 1];
     size_t kept = 0;
     for (size_t i = 0; i < all->starts[CLASSES]; i++) {
         kept_before[i] = (uint16_t)kept;
         order->rows[kept] = all->rows[i];
-        kept += (partners[all->rows[i] * stride] & mask) != 0;
+        kept += (all->partners[i] & mask) != 0;
     }
     kept_before[all->starts[CLASSES]] = (uint16_t)kept;
     for (size_t v = 0; v <= CLASSES; v++)
@@ -134,13 +144,20 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
     size_t kept = 0;
     for (size_t row = 0; row < count; row++) {
         index->list.rows[kept] = (uint16_t)row;
-        kept += keep[row];
+        kept +=
+            keep[row] && (!selection->grouping ||
+                          grouping_cell(selection->grouping, rows.begin + row) == selection->cell);
     }
     index->list.count = kept;
     index->first_trace = rows.begin;
 
+    if (selection->holds_powers) {
+        sort_by_class(&index->list, (const uint8_t[]){0}, 0, index->orders);
+        return true;
+    }
+
     const struct field *loaded = NULL;
-    const struct class_order *unmasked = index->orders;
+    struct class_order *unmasked = index->orders;
     for (size_t i = 0; kept > 0 && i < selection->table_count; i++) {
         const struct class_table *table = &selection->tables[i];
         const size_t width = table->field->values->columns;
@@ -151,12 +168,14 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
         loaded = table->field;
         const uint8_t *bytes = scratch->bytes.data;
         if (table->partner_mask) {
-            filter_order(unmasked, bytes + table->partner, width, table->partner_mask,
-                         &index->orders[i]);
-        } else {
-            sort_by_class(&index->list, bytes + table->byte, width, &index->orders[i]);
-            unmasked = &index->orders[i];
+            filter_order(unmasked, table->partner_mask, &index->orders[i]);
+            continue;
         }
+        unmasked = &index->orders[i];
+        sort_by_class(&index->list, bytes + table->byte, width, unmasked);
+        unmasked->is_split = table->partner != NO_PARTNER;
+        for (size_t j = 0; unmasked->is_split && j < kept; j++)
+            unmasked->partners[j] = bytes[unmasked->rows[j] * width + table->partner];
     }
     return true;
 }

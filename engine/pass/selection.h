@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "pass/grouping.h"
 #include "traces/where.h"
 
 #define MAX_CLASS_TABLES 1024
@@ -24,6 +25,10 @@ struct selection {
     char *setting;         /* where the job gave it */
     struct where *where;
     struct range samples;
+    /* A part of another selection takes those of its traces that the grouping puts in one cell. */
+    const struct grouping *grouping;
+    unsigned cell;
+    bool holds_powers; /* its only table has no field, and counts every trace in class 0 */
 
     size_t table_count;
     struct class_table *tables;
@@ -51,6 +56,7 @@ void selection_free(struct selection *selection);
 
 /* What an analysis asks for, before the pass. */
 void selection_want_moments(struct selection *selection, struct range samples);
+bool selection_want_powers(struct selection *selection, struct range samples, struct error *error);
 bool selection_want_classes(struct selection *selection, const struct field *field, size_t byte,
                             size_t partner, struct range samples, size_t *table,
                             struct error *error);

@@ -1,4 +1,5 @@
-/* A study: one input and all the analyses that share a pass over it. The engine's front door. */
+/* A study: one input and all its analyses, in as few passes as they allow. The engine's front door.
+ */
 #pragma once
 
 #include "analyses/config.h"
@@ -8,7 +9,6 @@
 #include "traces/input.h"
 
 struct study_config {
-    const char *name; /* of its checkpoint */
     const struct input_config *input;
     const struct analysis_config *analyses;
     size_t analysis_count;
@@ -32,11 +32,12 @@ void study_close(struct study *study);
 const char *study_backend_name(const struct study *study);
 
 /* {"backend", "threads", "arithmetic", "passes", "panels", "panel_samples", "batch_traces",
- *  "memory_bytes", "memory_budget_bytes", "notes": [sentences]}, and what choice_describe adds */
+ *  "memory_bytes", "memory_budget_bytes", "pair_searches", "notes": [sentences]}, and what
+ * choice_describe adds */
 json_t *study_describe_plan(const struct study *study);
 
-/* Runs the pass, writes each analysis's NAME.npz into `folder`, and sets "input", "plan"
- * and "results" in `result`, and "resumed" if it did. A shard only leaves its checkpoint. */
+/* Runs the pass, writes each analysis's NAME.npz into `folder`, and adds to "results" in `result`.
+ * Sets its "input" and "plan", and "resumed" if it did. A shard only leaves its checkpoint. */
 bool study_run(struct study *study, const char *folder, json_t *result, struct monitor *monitor,
                struct error *error);
 /* For a job that ends early: saves the passes that were too short to have a checkpoint. */

@@ -1,7 +1,6 @@
 #include "pass/sweep.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct worker {
     struct index_scratch index;
@@ -121,9 +120,7 @@ static bool index_slice(void *context, size_t slice, unsigned worker, struct err
     struct index_scratch *scratch = &sweep->workers[worker].index;
     const struct range rows = slice_rows(sweep, slice);
     bool keep[TILE_MAX_ROWS];
-    memset(keep, true, sizeof keep);
-    nonfinite_drop_rows(setup->loader->nonfinite, rows, keep);
-    if (setup->where && !where_apply(setup->where, rows, keep, &scratch->read, error))
+    if (!trace_filter_apply(setup->filter, NULL, rows, keep, &scratch->read, error))
         return false;
     uint64_t kept = 0;
     for (size_t row = 0; row < range_length(rows); row++)
@@ -265,7 +262,7 @@ static bool index_batch(struct sweep *sweep, struct error *error)
     struct range *rows = &sweep->batch.rows;
     for (size_t i = 0; i < roster->selection_count; i++) {
         uint64_t wanted = traces_to_report(sweep, &roster->selections[i]);
-        bool conditional = sweep->setup.where || roster->selections[i].where;
+        bool conditional = sweep->setup.filter->where || roster->selections[i].where;
         rows->end =
             min_u64(rows->end, rows->begin + (conditional ? 4 * wanted + TILE_MAX_ROWS : wanted));
     }
@@ -308,6 +305,10 @@ static bool sum_batch(struct sweep *sweep, struct error *error)
     bool wanted = false;
     for (size_t slice = 0; slice < slice_count(sweep); slice++)
         wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
+    struct array *traces = sweep->setup.loader->traces;
+    if (wanted && traces->ops->prepare &&
+        !traces->ops->prepare(traces, sweep->batch.rows, pool, error))
+        return false;
     if (wanted && !plan->section_samples &&
         !pool_run(pool, block_piece_count(plan, &sweep->batch), load_batch_piece, sweep, error))
         return false;

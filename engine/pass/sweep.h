@@ -7,7 +7,7 @@
 struct sweep_setup {
     const struct plan *plan;
     struct loader *loader;
-    const struct where *where; /* the input's, or NULL */
+    const struct trace_filter *filter;
     struct roster *roster;
     struct backend *backend;
     struct monitor *monitor;

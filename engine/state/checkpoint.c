@@ -13,12 +13,11 @@
 #define DEFAULT_SECONDS 60
 #define WORK_PER_SAVE 60 /* by default, work this many times as long as saving takes */
 
-static void schedule(struct checkpoint *checkpoint, double cost)
+double checkpoint_next_due(const struct state_config *config, double cost)
 {
-    const double seconds = checkpoint->setup.config->seconds;
-    checkpoint->due = clock_seconds() + (seconds == CHECKPOINT_SECONDS_UNSET
-                                             ? fmax(DEFAULT_SECONDS, WORK_PER_SAVE * cost)
-                                             : seconds);
+    return clock_seconds() + (config->seconds == CHECKPOINT_SECONDS_UNSET
+                                  ? fmax(DEFAULT_SECONDS, WORK_PER_SAVE * cost)
+                                  : config->seconds);
 }
 
 bool checkpoint_open(struct checkpoint *checkpoint, const struct checkpoint_setup *setup,
@@ -30,7 +29,7 @@ bool checkpoint_open(struct checkpoint *checkpoint, const struct checkpoint_setu
                                       .end_trace = setup->plan->traces.end,
                                       .backends = json_array()};
     fingerprint_begin(&checkpoint->fingerprint, setup->input);
-    schedule(checkpoint, 0);
+    checkpoint->due = checkpoint_next_due(setup->config, 0);
     return (setup->merges ? findings_merge : findings_resume)(checkpoint, error);
 }
 
@@ -214,7 +213,7 @@ static bool save(struct checkpoint *checkpoint, const struct range *panel, uint6
               ((!panel || write_segment(checkpoint, *panel, next_trace, error)) &&
                write_findings(checkpoint, error)) ||
               warn_unsaved(checkpoint, error);
-    schedule(checkpoint, clock_seconds() - start);
+    checkpoint->due = checkpoint_next_due(checkpoint->setup.config, clock_seconds() - start);
     return ok;
 }
 
@@ -231,13 +230,17 @@ bool checkpoint_save_panel(struct checkpoint *checkpoint, struct range panel, ui
     return save(checkpoint, &panel, next_trace, error);
 }
 
-/* A merge needs the sums again for its curves, and reads whichever is smaller: them or the traces.
- */
-static bool serves_merge(const struct checkpoint_setup *setup, struct range panel, uint64_t bytes)
+/* Curves need a panel's sums again if a later panel has a better guess. A merge reads whichever is
+ * smaller, the sums or the traces; a single run takes the disk space only for a clear gain. */
+static bool serves_revisit(const struct checkpoint *checkpoint, struct range panel, uint64_t bytes)
 {
+    const struct checkpoint_setup *setup = &checkpoint->setup;
     const uint64_t data = range_length(panel) * range_length(setup->plan->traces) *
                           value_size(setup->input->set->traces->type);
-    return setup->config->shard.count > 0 && roster_may_want_again(setup->roster) && bytes < data;
+    return roster_may_want_again(setup->roster) &&
+           (setup->config->shard.count
+                ? bytes < data
+                : checkpoint->done.end < setup->plan->samples.end && bytes < data / 8);
 }
 
 bool checkpoint_end_panel(struct checkpoint *checkpoint, struct range panel, uint64_t end_trace,
@@ -253,7 +256,8 @@ bool checkpoint_end_panel(struct checkpoint *checkpoint, struct range panel, uin
     for (size_t i = 0; i < checkpoint->segment_count; i++)
         total +=
             checkpoint->segments[i].samples.end <= panel.begin ? checkpoint->segments[i].bytes : 0;
-    const bool keeps = total <= setup->config->keep_bytes || serves_merge(setup, panel, bytes);
+    const bool keeps =
+        total <= setup->config->keep_bytes || serves_revisit(checkpoint, panel, bytes);
     if (keeps && write_segment(checkpoint, panel, end_trace, error))
         return true;
     checkpoint_drop_segments(checkpoint, panel);

@@ -53,6 +53,8 @@ void checkpoint_close(struct checkpoint *checkpoint);
 const struct segment *checkpoint_cut_panel(const struct checkpoint *checkpoint,
                                            struct range *panel);
 
+/* On clock_seconds, after a save that took `cost`. */
+double checkpoint_next_due(const struct state_config *config, double cost);
 bool checkpoint_is_due(const struct checkpoint *checkpoint);
 /* For the next three, a full disk is only a warning. The sums that they take must be closed. */
 bool checkpoint_save(struct checkpoint *checkpoint, struct error *error);

@@ -37,15 +37,6 @@ static bool equals_and_release(const json_t *saved, json_t *own)
     return equal;
 }
 
-static void add_backend(json_t *backends, const char *name)
-{
-    for (size_t i = 0; name && i < json_array_size(backends); i++) {
-        if (strcmp(json_string_value(json_array_get(backends, i)), name) == 0)
-            return;
-    }
-    json_array_append_new(backends, json_string(name));
-}
-
 static json_t *make_index(struct checkpoint *checkpoint, json_t *analyses, struct error *error)
 {
     const struct checkpoint_setup *setup = &checkpoint->setup;
@@ -66,7 +57,7 @@ static json_t *make_index(struct checkpoint *checkpoint, json_t *analyses, struc
                                         (json_int_t)segment->next_trace));
     }
     json_t *backends = json_copy(checkpoint->backends);
-    add_backend(backends, setup->backend);
+    json_add_once(backends, setup->backend);
     const struct shard shard = setup->config->shard;
     /* clang-format off */
     return json_pack("{ss so so so sb so so so sI so sO sO so so}",
@@ -186,17 +177,12 @@ static bool load_analyses(struct checkpoint *checkpoint, struct state_reader *fi
     }
     const json_t *backends = json_object_get(file->index, "backends");
     for (size_t i = 0; i < json_array_size(backends); i++)
-        add_backend(checkpoint->backends, json_string_value(json_array_get(backends, i)));
+        json_add_once(checkpoint->backends, json_string_value(json_array_get(backends, i)));
     if (done) {
         checkpoint->done.end = done->end;
         checkpoint->end_trace = count_of(file->index, "end_trace");
     }
     return true;
-}
-
-static bool is_same_range(struct range a, struct range b)
-{
-    return a.begin == b.begin && a.end == b.end;
 }
 
 /* Changes nothing but the segments. *whole says whether the finished samples still are. */
@@ -207,10 +193,10 @@ static bool vet(struct checkpoint *checkpoint, const struct state_reader *file, 
     if (!check_input(checkpoint, file, error))
         return false;
     const bool same = has_same_analyses(checkpoint, file, false) &&
-                      is_same_range(range_of(file->index, "samples"), setup->plan->samples);
+                      range_equals(range_of(file->index, "samples"), setup->plan->samples);
     if (!same && !(setup->config->keep_bytes && has_same_analyses(checkpoint, file, true)))
         return fail_settings(file, error);
-    *whole = same && is_same_range(range_of(file->index, "traces"), setup->plan->traces);
+    *whole = same && range_equals(range_of(file->index, "traces"), setup->plan->traces);
     return add_segments(checkpoint, file, setup->config->folder, true, error) &&
            (*whole || checkpoint->segment_count ||
             (same ? fail_input(error, "%s belongs to fewer traces", file->path)
@@ -249,7 +235,7 @@ static bool vet_shard(struct checkpoint *checkpoint, const struct state_reader *
 {
     const struct range traces = range_of(file->index, "traces");
     const struct range samples = range_of(file->index, "samples");
-    if (!is_same_range(traces, checkpoint->setup.plan->traces))
+    if (!range_equals(traces, checkpoint->setup.plan->traces))
         return fail_input(error,
                           "%s is of the traces %" PRIu64 ":%" PRIu64 ", which are not the job's",
                           file->path, traces.begin, traces.end);
@@ -257,7 +243,7 @@ static bool vet_shard(struct checkpoint *checkpoint, const struct state_reader *
         return false;
     if (!has_same_analyses(checkpoint, file, false) || samples.begin != checkpoint->done.end)
         return fail_settings(file, error);
-    return is_same_range(range_of(file->index, "done"), samples) ||
+    return range_equals(range_of(file->index, "done"), samples) ||
            fail_input(error, "%s is not finished", file->path);
 }
 

@@ -1,4 +1,4 @@
-/* The file at the head of a checkpoint. For the checkpoint's own files only. */
+/* The file at the head of a checkpoint. */
 #pragma once
 
 #include "state/checkpoint.h"

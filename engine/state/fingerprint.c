@@ -69,6 +69,14 @@ static bool add_probes(struct fingerprint *fingerprint, struct range rows, struc
     return true;
 }
 
+static uint32_t checksum_rejects(const struct input *input, uint64_t end)
+{
+    if (!input->rejected)
+        return 0;
+    const uint8_t last = input->rejected[end / 8] & (uint8_t)((1U << end % 8) - 1);
+    return kernels_best()->crc32c(kernels_best()->crc32c(0, input->rejected, end / 8), &last, 1);
+}
+
 static void forget_traces(struct fingerprint *fingerprint)
 {
     *fingerprint = (struct fingerprint){.input = fingerprint->input,
@@ -99,9 +107,10 @@ json_t *fingerprint_take(struct fingerprint *fingerprint, uint64_t end, struct e
         json_decref(fields);
         return NULL;
     }
-    return json_pack(
-        "{so so ss sf sf sI sI so}", "traces", json_range((struct range){input->traces.begin, end}),
-        "samples", json_range(input->samples), "type", value_type_name(set->traces->type), "scale",
-        set->scale, "offset", set->offset, "files", (json_int_t)fingerprint->files, "probes",
-        (json_int_t)fingerprint->probes, "fields", fields);
+    return json_pack("{so so ss sf sf sI sI sI so}", "traces",
+                     json_range((struct range){input->traces.begin, end}), "samples",
+                     json_range(input->samples), "type", value_type_name(set->traces->type),
+                     "scale", set->scale, "offset", set->offset, "files",
+                     (json_int_t)fingerprint->files, "probes", (json_int_t)fingerprint->probes,
+                     "rejects", (json_int_t)checksum_rejects(input, end), "fields", fields);
 }

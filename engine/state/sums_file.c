@@ -13,6 +13,8 @@ _Static_assert(sizeof(union column_sums) == 32, "the file's format depends on it
 /* Its first row tells a derived field from one that another key would give. */
 static json_t *name_field(const struct field *field, const struct input *input, struct error *error)
 {
+    if (!field)
+        return json_string("powers");
     const struct range rows = {input->traces.begin, input->traces.begin + 1};
     uint32_t crc = 0;
     return checksum_array(field->values, rows, (struct range){0, field->values->columns}, &crc,
@@ -45,6 +47,14 @@ static json_t *describe_tables(const struct selection *selection, const struct i
     return tables;
 }
 
+static json_t *name_selection(const struct selection *selection)
+{
+    const struct grouping *grouping = selection->grouping;
+    return grouping ? json_pack("[oIi]", json_text(selection->condition),
+                                (json_int_t)grouping->digest, (int)selection->cell)
+                    : json_text(selection->condition);
+}
+
 json_t *sums_layout(const struct roster *roster, const struct input *input, struct error *error)
 {
     json_t *layout = json_array();
@@ -55,9 +65,9 @@ json_t *sums_layout(const struct roster *roster, const struct input *input, stru
             json_decref(layout);
             return NULL;
         }
-        json_array_append_new(layout, json_pack("{so so so}", "of", json_text(selection->condition),
-                                                "samples", json_range(selection->samples), "tables",
-                                                tables));
+        json_array_append_new(layout,
+                              json_pack("{so so so}", "of", name_selection(selection), "samples",
+                                        json_range(selection->samples), "tables", tables));
     }
     return layout;
 }

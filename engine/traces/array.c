@@ -13,3 +13,15 @@ bool array_set_shape(struct array *array, size_t dimensions, const uint64_t *sha
     array->block_columns = max_u64(array->columns, 1);
     return true;
 }
+
+struct array_piece array_piece_of(const struct array *array)
+{
+    const uint64_t usual = 256 * KIB / value_size(array->type);
+    const uint64_t height = max_u64(min_u64(array->block_rows, 4096), 1);
+    const uint64_t block_columns = max_u64(min_u64(array->block_columns, 8 * usual / height), 1);
+    const uint64_t columns =
+        min_u64(round_up(divide_up(usual, height), block_columns), max_u64(array->columns, 1));
+    return (struct array_piece){
+        min_u64(height * max_u64(usual / (height * columns), 1), round_down(4096, height)),
+        columns};
+}

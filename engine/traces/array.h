@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "base/range.h"
 #include "traces/value_type.h"
 
@@ -12,6 +13,7 @@ struct array;
 /* Working memory that a reading thread lends to any array. Zero-initialise to begin. */
 struct read_scratch {
     struct buffer stored, decoded;
+    struct buffer stages[2]; /* for arrays that are computed from others, by their depth */
 };
 
 struct array_ops {
@@ -20,6 +22,9 @@ struct array_ops {
     bool (*read)(struct array *array, struct range rows, struct range columns, void *out,
                  struct read_scratch *scratch, struct error *error);
     void (*close)(struct array *array);
+    /* Optional. Makes many reads of these rows cheap, until the next call; no thread may be
+     * reading. They are at most `block_rows`, and lie within one block. */
+    bool (*prepare)(struct array *array, struct range rows, struct pool *pool, struct error *error);
 };
 
 struct array {
@@ -45,6 +50,12 @@ struct array {
 bool array_set_shape(struct array *array, size_t dimensions, const uint64_t *shape,
                      struct error *error);
 
+/* A rectangle that is cheap to read and to hold, at multiples of its own size. */
+struct array_piece {
+    uint64_t rows, columns;
+};
+struct array_piece array_piece_of(const struct array *array);
+
 static inline bool array_read(struct array *array, struct range rows, struct range columns,
                               void *out, struct read_scratch *scratch, struct error *error)
 {
@@ -61,4 +72,6 @@ static inline void read_scratch_free(struct read_scratch *scratch)
 {
     buffer_free(&scratch->stored);
     buffer_free(&scratch->decoded);
+    for (size_t i = 0; i < COUNT_OF(scratch->stages); i++)
+        buffer_free(&scratch->stages[i]);
 }

@@ -60,7 +60,7 @@ static void repeated_key_close(struct array *array)
 static struct array *repeat_key(const uint8_t *bytes, size_t size, uint64_t rows, const char *name,
                                 struct error *error)
 {
-    static const struct array_ops ops = {repeated_key_read, repeated_key_close};
+    static const struct array_ops ops = {.read = repeated_key_read, .close = repeated_key_close};
     struct repeated_key *key = allocate(1, sizeof *key, error);
     if (!key)
         return NULL;

@@ -47,7 +47,7 @@ static void widened_close(struct array *array)
 
 struct array *widen_float16(struct array *bits, struct error *error)
 {
-    static const struct array_ops ops = {widened_read, widened_close};
+    static const struct array_ops ops = {.read = widened_read, .close = widened_close};
     struct widened *widened = bits ? allocate(1, sizeof *widened, error) : NULL;
     if (!widened) {
         array_close(bits);

@@ -1,6 +1,7 @@
 #include "traces/input.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -101,6 +102,10 @@ static bool check_set(struct input *input, const struct input_config *config,
     input->trace_count = set->traces->rows - set->traces->unwritten_rows;
     if (!fit_ranges(input, config, error))
         return false;
+    input->stored_samples = input->samples;
+    input->stored_columns = set->traces->columns;
+    input->stored_type = set->traces->type;
+    input->step = 1;
     for (size_t i = 0; i < set->field_count; i++) {
         if (!check_field(input, config, &set->fields[i], warnings, error))
             return false;
@@ -140,7 +145,30 @@ void input_close(struct input *input)
 {
     trace_set_close(input->set);
     input_parts_free(input->parts);
+    free(input->rejected);
     *input = (struct input){0};
+}
+
+void input_drop_rejected(const struct input *input, struct range rows, bool *keep)
+{
+    for (uint64_t trace = rows.begin; input->rejected && trace < rows.end; trace++)
+        keep[trace - rows.begin] &= !input_rejects(input, trace);
+}
+
+bool input_fit_samples(const struct input *input, struct range *samples, const char *setting,
+                       struct error *error)
+{
+    if (!fit_range(samples, input->stored_samples, "samples", setting, error))
+        return false;
+    const struct range wanted = *samples;
+    const struct range left = input_stored_range(input, input->samples);
+    *samples = range_overlap(input_columns_of(input, wanted), input->samples);
+    return !range_is_empty(*samples) ||
+           fail_setting(error, setting,
+                        "no sample of %" PRIu64 ":%" PRIu64
+                        " is left after filtering and aligning; "
+                        "choose a wider range, or one within %" PRIu64 ":%" PRIu64,
+                        wanted.begin, wanted.end, left.begin, left.end);
 }
 
 static json_t *describe_field(const struct field *field)

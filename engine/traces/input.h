@@ -83,7 +83,36 @@ struct input {
     struct range traces, samples; /* closed, and inside the set */
     uint64_t trace_count;         /* the set's rows, less any that were never written */
     struct input_parts *parts;    /* what the set opens its parts by */
+
+    /* Preprocessing may narrow and thin the samples. Those above are then columns, of which column
+     * c is the stored sample c * step. */
+    struct range stored_samples;
+    uint64_t stored_columns, step;
+    enum value_type stored_type;
+    uint8_t *rejected; /* a bit for each trace of the set, or NULL */
 };
+
+/* The columns that stand for stored samples of that range, usable or not. */
+static inline struct range input_columns_of(const struct input *input, struct range stored)
+{
+    return (struct range){divide_up(stored.begin, input->step), divide_up(stored.end, input->step)};
+}
+
+static inline struct range input_stored_range(const struct input *input, struct range columns)
+{
+    return (struct range){columns.begin * input->step, (columns.end - 1) * input->step + 1};
+}
+
+static inline bool input_rejects(const struct input *input, uint64_t trace)
+{
+    return input->rejected && input->rejected[trace / 8] >> trace % 8 & 1;
+}
+
+/* Clears keep[i] where trace rows.begin + i was rejected. */
+void input_drop_rejected(const struct input *input, struct range rows, bool *keep);
+/* Fits a range of stored samples as fit_range does, and makes it the usable columns among them. */
+bool input_fit_samples(const struct input *input, struct range *samples, const char *setting,
+                       struct error *error);
 
 /* Checks all that can be checked without reading the samples: limits, ranges, and that each field
  * has a row per trace. A set without traces opens, with an empty range. `config` must outlive the

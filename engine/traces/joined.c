@@ -103,7 +103,7 @@ static void joined_close(struct array *array)
 static struct array *create_joined(struct shelf *shelf, const struct array *model,
                                    const char *field, struct error *error)
 {
-    static const struct array_ops ops = {joined_read, joined_close};
+    static const struct array_ops ops = {.read = joined_read, .close = joined_close};
     struct joined *joined = allocate(1, sizeof *joined, error);
     if (!joined)
         return NULL;
@@ -123,7 +123,7 @@ static struct array *create_joined(struct shelf *shelf, const struct array *mode
 static bool add_part_numbers(struct trace_set *set, struct shelf *shelf, const char *name,
                              struct error *error)
 {
-    static const struct array_ops ops = {part_numbers_read, joined_close};
+    static const struct array_ops ops = {.read = part_numbers_read, .close = joined_close};
     struct array model = {.name = "", .type = shelf->parts.count <= 256 ? VALUE_U8 : VALUE_U32};
     struct array *numbers = array_set_shape(&model, 1, &set->traces->rows, error)
                                 ? create_joined(shelf, &model, NULL, error)

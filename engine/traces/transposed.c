@@ -86,7 +86,7 @@ static void transposed_close(struct array *array)
 
 struct array *transpose_array(struct array *source, struct error *error)
 {
-    static const struct array_ops ops = {transposed_read, transposed_close};
+    static const struct array_ops ops = {.read = transposed_read, .close = transposed_close};
     if (!source)
         return NULL;
     if (source->ops == &ops) {

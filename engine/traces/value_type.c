@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -144,5 +145,20 @@ void swap_byte_order(void *values, enum value_type type, size_t count)
     } else if (size == 8) {
         for (uint64_t *word = values; count--; word++)
             *word = __builtin_bswap64(*word);
+    }
+}
+
+/* From the end, in pieces, so that nothing is overwritten before it has been read. */
+void values_widen_in_place(void *values, enum value_type type, size_t count)
+{
+    enum {
+        PIECE = 256
+    };
+    for (size_t end = type == VALUE_F64 ? 0 : count; end > 0;) {
+        const size_t length = end < PIECE ? end : PIECE;
+        double wide[PIECE];
+        end -= length;
+        values_widen((const char *)values + end * value_size(type), type, length, wide);
+        memcpy((double *)values + end, wide, length * sizeof *wide);
     }
 }

@@ -33,3 +33,5 @@ void values_widen(const void *values, enum value_type type, size_t count, double
 /* Sets values[index], unless the type cannot hold the value exactly. */
 bool value_put(void *values, enum value_type type, size_t index, double value);
 void swap_byte_order(void *values, enum value_type type, size_t count);
+/* Turns values into doubles where they lie, for which there must be room. */
+void values_widen_in_place(void *values, enum value_type type, size_t count);

@@ -39,12 +39,21 @@ static void append_ties(char *line, size_t size, const json_t *tied)
                     i ? "" : "  tie:", (unsigned)json_integer_value(json_array_get(tied, i)));
 }
 
+static struct short_text samples_cell(const json_t *row)
+{
+    if (!json_is_number(json_object_get(row, "sample_b")))
+        return cell(row, "sample", AS_COUNT);
+    struct short_text pair = cell(row, "sample_a", AS_COUNT);
+    text_append(pair.text, sizeof pair.text, "x%" PRIu64, count_of(row, "sample_b"));
+    return pair;
+}
+
 static void print_byte(const json_t *row, bool has_known)
 {
     char line[160] = "";
     text_append(line, sizeof line, "  %4s  %5s  %7s  %8s  %9s  %7s",
                 cell(row, "byte", AS_COUNT).text, cell(row, "guess", AS_BYTE).text,
-                cell(row, "r", AS_CORRELATION).text, cell(row, "sample", AS_COUNT).text,
+                cell(row, "r", AS_CORRELATION).text, samples_cell(row).text,
                 cell(row, "runner_up", AS_BYTE).text,
                 cell(row, "runner_up_r", AS_CORRELATION).text);
     if (has_known)

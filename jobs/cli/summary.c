@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/assessment.h"
 #include "cli/key_table.h"
 #include "cli/terminal.h"
 
@@ -53,6 +54,13 @@ static void print_pass(const json_t *plan)
     say_row("memory", "about %s, within a budget of %s",
             format_size(count_of(plan, "memory_bytes")).text,
             format_size(count_of(plan, "memory_budget_bytes")).text);
+    const json_t *searches = json_object_get(plan, "pair_searches");
+    for (size_t i = 0; i < json_array_size(searches); i++) {
+        const json_t *search = json_array_get(searches, i);
+        say_row(i ? "" : "pairs", "[%s] searches %s in %s, with %.2g additions",
+                text_of(search, "section"), counted(count_of(search, "pairs"), "pair").text,
+                counted(count_of(search, "panels"), "panel").text, number_of(search, "additions"));
+    }
     const json_t *notes = json_object_get(plan, "notes");
     char lead[LABEL_COLUMNS + 1];
     snprintf(lead, sizeof lead, "%-*s", LABEL_COLUMNS, "note");
@@ -78,15 +86,11 @@ static void print_capture_plan(const json_t *capture)
 void print_export(const char *label, const json_t *export)
 {
     const json_t *files = json_object_get(export, "files");
-    const json_t *samples = json_object_get(export, "samples");
     char size[128] = "";
     if (json_object_get(export, "bytes"))
         text_append(size, sizeof size, "%s of %s, %s, %s",
                     counted(count_of(export, "traces_written"), "trace").text,
-                    counted((uint64_t)(json_integer_value(json_array_get(samples, 1)) -
-                                       json_integer_value(json_array_get(samples, 0))),
-                            "sample")
-                        .text,
+                    counted(count_of(export, "samples_written"), "sample").text,
                     text_of(export, "dtype"), format_size(count_of(export, "bytes")).text);
     for (size_t i = 0; i < json_array_size(files); i++)
         say_row(i ? "" : label, "%s%s%s", json_string_value(json_array_get(files, i)),
@@ -108,6 +112,10 @@ void print_plan(const struct job *job, const json_t *document)
         say_row("input", "%s: not checked, since a part of it has yet to be written",
                 job->input.path);
     }
+    if (job->filter.given || job->align.given)
+        say_row("first", "%s%s%s", job->filter.given ? "[filter]" : "",
+                job->filter.given && job->align.given ? " and " : "",
+                job->align.given ? "[align]" : "");
     for (size_t i = 0; i < job->analysis_count; i++) {
         const char *name = job->analyses[i].name;
         const char *model =
@@ -145,6 +153,9 @@ static void print_stats(const json_t *stats)
     if (json_is_number(json_object_get(stats, "mean")))
         say("  mean %.6g, minimum %.6g, maximum %.6g", number_of(stats, "mean"),
             number_of(stats, "min"), number_of(stats, "max"));
+    if (json_object_get(stats, "spectrum"))
+        say("  the spectrum peaks at %.4g cycles per sample",
+            number_of(json_object_get(stats, "spectrum"), "peak_frequency"));
 }
 
 static void print_analysis(const struct analysis_config *analysis, const json_t *result)
@@ -159,7 +170,14 @@ static void print_analysis(const struct analysis_config *analysis, const json_t 
         print_stats(result);
         break;
     case ANALYSIS_CPA:
+    case ANALYSIS_CPA2:
         print_key_table(result);
+        break;
+    case ANALYSIS_SNR:
+        print_snr(result);
+        break;
+    case ANALYSIS_TVLA:
+        print_tvla(result);
         break;
     }
 }
@@ -173,13 +191,14 @@ void print_result(const struct job *job, const json_t *document)
         print_input(json_object_get(document, "input"));
     if (job->analysis_count)
         print_backend(json_object_get(document, "plan"));
+    print_preprocessing(json_object_get(document, "results"));
     if (flag_of(document, "resumed"))
         say_row("resumed", "from where an earlier run had got to");
     const json_t *shard = json_object_get(document, "shard");
     if (shard) {
-        const struct range samples = range_of(json_object_get(document, "plan"), "samples");
+        const struct range samples = range_of(json_object_get(document, "plan"), "columns");
         say_row("shard",
-                "%" PRIu64 "/%" PRIu64 " is done: samples %" PRIu64 ":%" PRIu64
+                "%" PRIu64 "/%" PRIu64 " is done: columns %" PRIu64 ":%" PRIu64
                 ", in %s for `tracemill merge`",
                 count_of(shard, "index"), count_of(shard, "count"), samples.begin, samples.end,
                 text_of(shard, "folder"));

@@ -43,7 +43,6 @@ static bool export_traces(struct run *run, json_t *result, struct monitor *monit
         return false;
     json_object_update(json_object_get(result, "results"), written);
     json_decref(written);
-    run_count_export_passes(run, result);
     return true;
 }
 
@@ -64,6 +63,15 @@ static json_t *identify_input(const struct input *input)
     return identity;
 }
 
+static bool preprocess(struct run *run, const char *folder, json_t *result, struct monitor *monitor,
+                       struct error *error)
+{
+    const struct preprocess_run request = {&run->config.state, run->config.threads, folder, monitor,
+                                           &run->warnings};
+    return preprocess_run(run->preprocess, &request, result, error) &&
+           (!preprocess_passes(run->preprocess) || run_plan_again(run, error));
+}
+
 static bool do_work(struct run *run, const char *folder, json_t *result, struct monitor *monitor,
                     struct error *error)
 {
@@ -82,9 +90,12 @@ static bool do_work(struct run *run, const char *folder, json_t *result, struct 
     json_t *identity = identify_input(&run->input);
     json_object_set_new(result, "input", run_describe_input(&run->input));
     const bool ok =
+        preprocess(run, is_shard ? NULL : folder, result, monitor, error) &&
         (!run->study || study_run(run->study, folder, result, monitor, error)) &&
         (!run->job->export_count || is_shard || export_traces(run, result, monitor, error));
     json_object_set_new(json_object_get(result, "input"), "identity", identity);
+    if (ok)
+        run_count_other_passes(run, result);
     return ok;
 }
 

@@ -37,6 +37,10 @@ static struct path inside(const char *folder, const char *name)
 static json_t *list_own_files(const struct job *job)
 {
     json_t *names = json_pack("[s, s]", RESULT_NAME, JOB_NAME);
+    if (job->filter.reject > 0)
+        json_array_append_new(names, json_string("filter.npz"));
+    if (job->align.given)
+        json_array_append_new(names, json_string("align.npz"));
     for (size_t i = 0; i < job->analysis_count; i++)
         json_array_append_new(names, json_sprintf("%s.npz", job->analyses[i].name));
     return names;

@@ -41,7 +41,30 @@ void run_close_study(struct run *run)
     json_decref(run->exports);
     run->exports = NULL;
     input_close(&run->input);
+    preprocess_close(run->preprocess);
+    run->preprocess = NULL;
     warnings_free(&run->warnings);
+}
+
+/* Their higher powers do not fit the exact sums. */
+static bool needs_floats_for_wide_integers(const struct job *job)
+{
+    for (size_t i = 0; i < job->analysis_count; i++) {
+        if (job->analyses[i].kind == ANALYSIS_TVLA && job->analyses[i].tvla.order > 1)
+            return true;
+    }
+    return false;
+}
+
+bool run_plan_again(struct run *run, struct error *error)
+{
+    study_close(run->study);
+    run->study = NULL;
+    json_decref(run->exports);
+    run->exports = exports_plan(run->job, &run->input, &run->warnings, error);
+    if (run->exports && run->job->analysis_count)
+        run->study = study_open(&run->config, &run->input, &run->warnings, error);
+    return run->exports && (run->study || !run->job->analysis_count);
 }
 
 bool run_open_study(struct run *run, const struct capture_config *pending, struct error *error)
@@ -50,10 +73,11 @@ bool run_open_study(struct run *run, const struct capture_config *pending, struc
     if (pending ? !preview_input(&run->input, config, pending, &run->warnings, error)
                 : !input_open(&run->input, config, &run->warnings, error))
         return false;
-    run->exports = exports_plan(run->job, &run->input, &run->warnings, error);
-    if (run->exports && run->job->analysis_count)
-        run->study = study_open(&run->config, &run->input, &run->warnings, error);
-    return run->exports && (run->study || !run->job->analysis_count);
+    const struct job *job = run->job;
+    const struct preprocess_config stages = {config, &job->filter, &job->align,
+                                             needs_floats_for_wide_integers(job)};
+    run->preprocess = preprocess_open(&stages, &run->input, error);
+    return run->preprocess && run_plan_again(run, error);
 }
 
 static bool has_work_left(const struct capture_config *capture)
@@ -108,7 +132,6 @@ static bool configure(struct run *run, struct error *error)
                             ? shard_folder(job, options->shard, error)
                             : text_format(error, "%s/" CHECKPOINT_NAME, job->output);
     run->config = (struct study_config){
-        .name = "analyses",
         .input = &job->input,
         .analyses = job->analyses,
         .analysis_count = job->analysis_count,
@@ -217,19 +240,21 @@ json_t *run_describe_input(const struct input *input)
     return json_pack(
         "{s:o, s:s, s:o, s:o, s:s, s:I, s:I, s:[I,I], s:[I,I]}", "path", json_text(set->path),
         "format", set->format, "source", json_text(set->traces->name), "fields",
-        input_describe_fields(input), "dtype", value_type_name(set->traces->type), "traces_stored",
-        (json_int_t)input->trace_count, "samples_stored", (json_int_t)set->traces->columns,
+        input_describe_fields(input), "dtype", value_type_name(input->stored_type), "traces_stored",
+        (json_int_t)input->trace_count, "samples_stored", (json_int_t)input->stored_columns,
         "traces", (json_int_t)input->traces.begin, (json_int_t)input->traces.end, "samples",
-        (json_int_t)input->samples.begin, (json_int_t)input->samples.end);
+        (json_int_t)input->stored_samples.begin, (json_int_t)input->stored_samples.end);
 }
 
-void run_count_export_passes(const struct run *run, json_t *document)
+void run_count_other_passes(const struct run *run, json_t *document)
 {
     if (!run->study)
         json_object_set_new(document, "plan", json_object());
     json_t *plan = json_object_get(document, "plan");
     json_int_t passes = json_integer_value(json_object_get(plan, "passes"));
-    json_object_set_new(plan, "passes", json_integer(passes + (json_int_t)run->job->export_count));
+    json_object_set_new(plan, "passes",
+                        json_integer(passes + (json_int_t)(run->job->export_count +
+                                                           preprocess_passes(run->preprocess))));
 }
 
 json_t *run_describe(const struct run *run)
@@ -241,10 +266,10 @@ json_t *run_describe(const struct run *run)
         json_object_set_new(document, "input", run_describe_input(&run->input));
     if (run->study)
         json_object_set_new(document, "plan", study_describe_plan(run->study));
-    if (json_object_size(run->exports)) {
+    if (json_object_size(run->exports))
         json_object_set(document, "exports", run->exports);
-        run_count_export_passes(run, document);
-    }
+    if (run->exports)
+        run_count_other_passes(run, document);
     run_end_document(run, document);
     return document;
 }

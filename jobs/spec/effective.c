@@ -91,12 +91,13 @@ char *job_to_ini(const struct job *job, struct error *error)
     return NULL;
 }
 
-/* Files and fields are judged by their content. The last three change only what is made of the
- * final scores. */
+/* Files and fields are judged by their content. The rest change only what is made of the final
+ * scores. */
 static bool decides_numbers(const struct setting *setting, const char *text)
 {
-    static const char *const others[] = {"path",      "traces", "table",        "allow_external",
-                                         "enumerate", "expect", "min_rank_bits"};
+    static const char *const others[] = {"path",       "traces", "table",         "allow_external",
+                                         "enumerate",  "expect", "min_rank_bits", "threshold",
+                                         "min_traces", "points", "spectrum"};
     const struct option *option = setting->option;
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (strcmp(option->name, others[i]) == 0)

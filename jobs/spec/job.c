@@ -94,6 +94,8 @@ static bool fill_job(struct job *job, struct error *error)
 {
     job->input = (struct input_config){.traces = RANGE_ALL, .samples = RANGE_ALL};
     job->checkpoint_seconds = CHECKPOINT_SECONDS_UNSET;
+    job->filter.given = settings_find(&job->settings, "filter") != NULL;
+    job->align.given = settings_find(&job->settings, "align") != NULL;
     job->has_capture = settings_find(&job->settings, "capture") != NULL;
     for (size_t i = 0; i < job->settings.count; i++) {
         const struct setting *header = job->settings.items[i];

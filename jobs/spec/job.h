@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture.h"
+#include "preprocess/config.h"
 #include "spec/settings.h"
 #include "traces/export/export.h"
 
@@ -43,6 +44,8 @@ struct job {
     bool has_capture;
     struct capture_config capture;
     struct input_config input; /* its path is NULL in a job that only captures */
+    struct filter_config filter;
+    struct align_config align;
     struct analysis_config *analyses;
     size_t analysis_count;
     struct export_config exports[MAX_EXPORTS];

@@ -13,8 +13,11 @@
 #define SWEEP(member) .offset = offsetof(struct sweep_config, member)
 #define CAPTURE(member) .offset = offsetof(struct capture_config, member)
 #define INPUT(member) .offset = offsetof(struct input_config, member)
+#define FILTER(member) .offset = offsetof(struct filter_config, member)
+#define ALIGN(member) .offset = offsetof(struct align_config, member)
 #define ANALYSIS(member) .offset = offsetof(struct analysis_config, member)
 #define EXPORT(member) .offset = offsetof(struct export_config, member)
+#define HIGHEST_RATE 1000000000000
 #define QUOTED(text) #text
 #define TEXT_OF(macro) QUOTED(macro)
 #define OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
@@ -176,32 +179,98 @@ static const struct option input_options[] = {
      .help = "Lines before the data in CSV. The last may name the columns."},
 };
 
+static const struct option filter_options[] = {
+    {.name = "lowpass", .type = &type_real, FILTER(lowpass), .max = HIGHEST_RATE, .unset = "none",
+     .help = "Removes what is above this frequency, in cycles per sample, or with sample_rate in Hz."},
+    {.name = "highpass", .type = &type_real, FILTER(highpass), .max = HIGHEST_RATE, .unset = "none",
+     .help = "Removes what is below this frequency. Both together pass a band."},
+    {.name = "sample_rate", .type = &type_real, FILTER(sample_rate), .max = HIGHEST_RATE,
+     .unset = "1", .help = "Samples per second."},
+    {.name = "taps", .type = &type_count, FILTER(taps), .min = 3, .max = MAX_TAPS,
+     .unset = "what the band needs",
+     .help = "The length of the band's filter, an odd number. More make its edges steeper."},
+    {.name = "abs", .type = &type_flag, FILTER(absolute), .unset = "false",
+     .help = "Takes each sample's absolute value, after the band."},
+    {.name = "moving_average", .type = &type_count, FILTER(moving_average), .min = 1,
+     .max = MAX_TAPS, .unset = "none", .help = "Then averages so many samples around each."},
+    {.name = "decimate", .type = &type_count, FILTER(decimate), .min = 1, .max = MAX_TAPS,
+     .unset = "none", .help = "Then keeps only the samples at multiples of this."},
+    {.name = "reject", .type = &type_real, FILTER(reject), .min = 1, .max = 1000, .unset = "none",
+     .help = "Rejects a trace whose mean or deviation is more than so many sigma from the median."},
+};
+
+static const struct option align_options[] = {
+    {.name = "reference", .type = &type_optional_count, ALIGN(reference), .max = MAX_TRACES,
+     .unset = "the input's first", .help = "The trace that the others are moved to match."},
+    {.name = "window", .type = &type_range, ALIGN(window), .unset = "none: it is required",
+     .help = "The samples of the reference to look for."},
+    {.name = "max_shift", .type = &type_count, ALIGN(max_shift), .min = 1, .max = MAX_SAMPLES / 4,
+     .fallback = "100", .help = "How many samples a trace may be moved either way."},
+    {.name = "method", .type = &type_choice, ALIGN(method), .choices = align_method_names,
+     .fallback = "sad",
+     .help = "The least sum of absolute differences, or the greatest normalised "
+             "cross-correlation, which does not mind gain or offset."},
+    {.name = "reject", .type = &type_real, ALIGN(reject), .max = 1, .unset = "none",
+     .help = "Rejects a trace whose window, once moved, has a lower correlation with the "
+             "reference's."},
+};
+
 #define WHERE_OPTION                                                                               \
     {.name = "where", .type = &type_condition, ANALYSIS(where), .unset = "every trace",            \
      .help = "Selects among the input's traces, for this analysis alone."}
 
 static const struct option stats_options[] = {
+    {.name = "spectrum", .type = &type_flag, ANALYSIS(spectrum), .unset = "false",
+     .help = "Adds the mean power spectrum of the first 1,000 traces, for choosing a filter."},
     WHERE_OPTION,
 };
 
+#define ATTACK_OPTIONS \
+    {.name = "model", .type = &type_choice, ANALYSIS(cpa.model), .choices = cpa_model_names, \
+     .fallback = "sbox_hw", \
+     .help = "What the device is thought to leak. The invsbox and lastround models start from " \
+             "ciphertexts, and the others from plaintexts. lastround_hd suits hardware AES."}, \
+    {.name = "bit", .type = &type_count, ANALYSIS(cpa.bit), .max = 7, .unset = "none", \
+     .help = "Which bit of the S-box's output leaks, for the models that end in _bit."}, \
+    {.name = "table", .type = &type_path, ANALYSIS(cpa.table), .unset = "none", \
+     .needs = {"model", "table"}, \
+     .help = "Your own model, as .npy or text: 256 predictions by text ^ guess, or 256 rows, one " \
+             "for each text byte, of 256 predictions by guess."}, \
+    {.name = "field", .type = &type_text, ANALYSIS(cpa.field), .unset = "the model's text", \
+     .help = "The field of bytes that the predictions start from."}, \
+    {.name = "cipher", .type = &type_choice, ANALYSIS(cpa.cipher), .choices = cipher_choice_names, \
+     .min = CHOICE_AES128, .unset = "aes128, or none for a field that is not its text", \
+     .help = "The cipher under attack. With none, the guesses are not made into a key."}, \
+    {.name = "bytes", .type = &type_bytes, ANALYSIS(cpa.bytes), .unset = "all", \
+     .help = "The round key's bytes to attack; for des, the S-boxes. Only all of them give a key."}
+
+#define VERDICT_OPTIONS \
+    {.name = "polarity", .type = &type_choice, ANALYSIS(cpa.polarity), .choices = polarity_names, \
+     .fallback = "both", \
+     .help = "The sign of correlation that counts. It settles ties between r and -r, which " \
+             "ptkey_hw always has."}, \
+    {.name = "report_every", .type = &type_interval, ANALYSIS(cpa.report_every), .min = 1, \
+     .max = MAX_TRACES, .unset = "no reports", \
+     .help = "Records each byte's best guess, lead and known rank at every multiple of this many " \
+             "traces, or with log at ten points in each decade."}, \
+    {.name = "stop_when_verified", .type = &type_flag, ANALYSIS(cpa.stop_when_verified), \
+     .fallback = "false", \
+     .help = "Ends the pass at the first report whose best guesses fit the stored texts. Without " \
+             "report_every, reports are as with log."}, \
+    {.name = "enumerate", .type = &type_count, ANALYSIS(cpa.enumerate), .max = (uint64_t)1 << 48, \
+     .fallback = TEXT_OF(DEFAULT_ENUMERATION), \
+     .help = "The most keys to try on the stored texts, the likeliest first, when the best guesses " \
+             "do not fit them. 0 turns it off."}, \
+    {.name = "expect", .type = &type_choice, ANALYSIS(cpa.expect), \
+     .choices = key_expectation_names, .min = EXPECT_KEY, .unset = "nothing", \
+     .help = "Exit with status 3 unless the verdict is this. Data that cannot decide meets " \
+             "neither."}, \
+    {.name = "min_rank_bits", .type = &type_real, ANALYSIS(cpa.min_rank_bits), .max = 2048, \
+     .unset = "half of the attacked bits", .needs = {"expect", "no-key"}, \
+     .help = "The known key's rank must be above 2 to this power for no-key to be met."}
+
 static const struct option cpa_options[] = {
-    {.name = "model", .type = &type_choice, ANALYSIS(cpa.model), .choices = cpa_model_names,
-     .fallback = "sbox_hw",
-     .help = "What the device is thought to leak. The invsbox and lastround models start from "
-             "ciphertexts, and the others from plaintexts. lastround_hd suits hardware AES."},
-    {.name = "bit", .type = &type_count, ANALYSIS(cpa.bit), .max = 7, .unset = "none",
-     .help = "Which bit of the S-box's output leaks, for the models that end in _bit."},
-    {.name = "table", .type = &type_path, ANALYSIS(cpa.table), .unset = "none",
-     .needs = {"model", "table"},
-     .help = "Your own model, as .npy or text: 256 predictions by text ^ guess, or 256 rows, one "
-             "for each text byte, of 256 predictions by guess."},
-    {.name = "field", .type = &type_text, ANALYSIS(cpa.field), .unset = "the model's text",
-     .help = "The field of bytes that the predictions start from."},
-    {.name = "cipher", .type = &type_choice, ANALYSIS(cpa.cipher), .choices = cipher_choice_names,
-     .min = CHOICE_AES128, .unset = "aes128, or none for a field that is not its text",
-     .help = "The cipher under attack. With none, the guesses are not made into a key."},
-    {.name = "bytes", .type = &type_bytes, ANALYSIS(cpa.bytes), .unset = "all",
-     .help = "The round key's bytes to attack; for des, the S-boxes. Only all of them give a key."},
+    ATTACK_OPTIONS,
     {.name = "samples", .type = &type_window, ANALYSIS(cpa.samples), .unset = "the input's",
      .help = "The samples to search."},
     {.name = "samples.N", .suffix = SUFFIX_BYTE, .type = &type_window, ANALYSIS(cpa.byte_samples),
@@ -210,29 +279,63 @@ static const struct option cpa_options[] = {
     {.name = "second_round_samples", .type = &type_window, ANALYSIS(cpa.second_round_samples),
      .unset = "the input's",
      .help = "The samples to search in the second round that aes192 and aes256 need."},
-    {.name = "polarity", .type = &type_choice, ANALYSIS(cpa.polarity), .choices = polarity_names,
-     .fallback = "both",
-     .help = "The sign of correlation that counts. It settles ties between r and -r, which "
-             "ptkey_hw always has."},
-    {.name = "report_every", .type = &type_interval, ANALYSIS(cpa.report_every), .min = 1,
-     .max = MAX_TRACES, .unset = "no reports",
-     .help = "Records each byte's best guess, lead and known rank at every multiple of this many "
-             "traces, or with log at ten points in each decade."},
-    {.name = "stop_when_verified", .type = &type_flag, ANALYSIS(cpa.stop_when_verified),
-     .fallback = "false",
-     .help = "Ends the pass at the first report whose best guesses fit the stored texts. Without "
-             "report_every, reports are as with log."},
-    {.name = "enumerate", .type = &type_count, ANALYSIS(cpa.enumerate), .max = (uint64_t)1 << 48,
-     .fallback = TEXT_OF(DEFAULT_ENUMERATION),
-     .help = "The most keys to try on the stored texts, the likeliest first, when the best guesses "
-             "do not fit them. 0 turns it off."},
-    {.name = "expect", .type = &type_choice, ANALYSIS(cpa.expect),
-     .choices = key_expectation_names, .min = EXPECT_KEY, .unset = "nothing",
-     .help = "Exit with status 3 unless the verdict is this. Data that cannot decide meets "
-             "neither."},
-    {.name = "min_rank_bits", .type = &type_real, ANALYSIS(cpa.min_rank_bits), .max = 2048,
-     .unset = "half of the attacked bits", .needs = {"expect", "no-key"},
-     .help = "The known key's rank must be above 2 to this power for no-key to be met."},
+    VERDICT_OPTIONS,
+    WHERE_OPTION,
+};
+
+static const struct option cpa2_options[] = {
+    ATTACK_OPTIONS,
+    {.name = "window_a", .type = &type_window, ANALYSIS(cpa.pair_windows[0]), .unset = "the input's",
+     .help = "The samples for one side of the pairs."},
+    {.name = "window_b", .type = &type_window, ANALYSIS(cpa.pair_windows[1]), .unset = "window_a",
+     .help = "The samples for the other side."},
+    {.name = "window_a.N", .suffix = SUFFIX_BYTE, .type = &type_window,
+     ANALYSIS(cpa.byte_pair_windows[0]), .unset = "window_a", .help = "The same for key byte N."},
+    {.name = "window_b.N", .suffix = SUFFIX_BYTE, .type = &type_window,
+     ANALYSIS(cpa.byte_pair_windows[1]), .unset = "window_b", .help = "The same for key byte N."},
+    VERDICT_OPTIONS,
+    WHERE_OPTION,
+};
+
+static const struct option snr_options[] = {
+    {.name = "target", .type = &type_text, ANALYSIS(snr.target), .fallback = "plaintext",
+     .help = "What sorts the traces into classes: a field of bytes, or a model such as sbox_value "
+             "or sbox_hw under the stored key."},
+    {.name = "bit", .type = &type_optional_count, ANALYSIS(snr.bit), .max = 7, .unset = "none",
+     .help = "Which bit, for the models that end in _bit."},
+    {.name = "bytes", .type = &type_bytes, ANALYSIS(snr.bytes), .unset = "all",
+     .help = "The target's bytes."},
+    {.name = "samples", .type = &type_window, ANALYSIS(snr.samples), .unset = "the input's",
+     .help = "The samples to look at."},
+    {.name = "points", .type = &type_count, ANALYSIS(snr.points), .min = 1, .max = 100,
+     .fallback = "5", .help = "How many points of interest to list for each byte."},
+    WHERE_OPTION,
+};
+
+static const struct option tvla_options[] = {
+    {.name = "groups", .type = &type_text, ANALYSIS(tvla.groups),
+     .unset = "the field group, or else a fixed text or key",
+     .help = "What makes the two groups: a field of labels 0 and 1, a wider field in which one "
+             "value is fixed, or a model such as sbox_bit under the stored key."},
+    {.name = "byte", .type = &type_optional_count, ANALYSIS(tvla.byte), .max = 15, .unset = "none",
+     .help = "Which byte, where `groups` is a model."},
+    {.name = "bit", .type = &type_optional_count, ANALYSIS(tvla.bit), .max = 7, .unset = "none",
+     .help = "Which bit, where it is one that ends in _bit."},
+    {.name = "order", .type = &type_count, ANALYSIS(tvla.order), .min = 1, .max = MAX_TVLA_ORDER,
+     .fallback = "1", .help = "The highest order to test: means, variances, skewnesses."},
+    {.name = "threshold", .type = &type_real, ANALYSIS(tvla.threshold), .min = 1, .max = 30,
+     .fallback = "4.5", .help = "The |t| that both halves of the traces must pass for a leak."},
+    {.name = "samples", .type = &type_window, ANALYSIS(tvla.samples), .unset = "the input's",
+     .help = "The samples to test."},
+    {.name = "report_every", .type = &type_interval, ANALYSIS(tvla.report_every), .min = 1,
+     .max = MAX_TRACES, .unset = "at 128, 256, 512 and so on",
+     .help = "Records the largest |t| at every multiple of this many traces, or with log at ten "
+             "points in each decade."},
+    {.name = "min_traces", .type = &type_count, ANALYSIS(tvla.min_traces), .max = MAX_TRACES,
+     .fallback = "1000", .help = "With fewer traces, finding no leak is inconclusive."},
+    {.name = "expect", .type = &type_choice, ANALYSIS(tvla.expect),
+     .choices = leak_expectation_names, .min = EXPECT_LEAK, .unset = "nothing",
+     .help = "Exit with status 3 unless the verdict is this. Inconclusive meets neither."},
     WHERE_OPTION,
 };
 
@@ -263,10 +366,20 @@ const struct section job_sections[] = {
      .help = "Captures traces into a store, which is the input unless input.path names another."},
     {.name = "input", OPTIONS(input_options), JOB(input),
      .help = "The traces to analyse, and the fields that go with them."},
+    {.name = "filter", OPTIONS(filter_options), JOB(filter),
+     .help = "Filters the traces as they are read, for every analysis and export."},
+    {.name = "align", OPTIONS(align_options), JOB(align),
+     .help = "Then moves each trace in time to match a reference."},
     {.name = "stats", OPTIONS(stats_options), .is_analysis = true, .kind = ANALYSIS_STATS,
      .help = "The mean, standard deviation, minimum and maximum of each sample."},
     {.name = "cpa", OPTIONS(cpa_options), .is_analysis = true, .kind = ANALYSIS_CPA,
      .help = "Correlation power analysis: recovers a key byte by byte."},
+    {.name = "cpa2", OPTIONS(cpa2_options), .is_analysis = true, .kind = ANALYSIS_CPA2,
+     .help = "Second-order CPA, on the products of pairs of samples: for masked implementations."},
+    {.name = "snr", OPTIONS(snr_options), .is_analysis = true, .kind = ANALYSIS_SNR,
+     .help = "The signal-to-noise ratio and NICV of each sample: where a value leaks."},
+    {.name = "tvla", OPTIONS(tvla_options), .is_analysis = true, .kind = ANALYSIS_TVLA,
+     .help = "Welch's t-test between two groups of traces: whether anything leaks."},
     {.name = "export", OPTIONS(export_options), .is_export = true,
      .help = "Writes the input's traces and fields to another file."},
     {.name = "sweep", OPTIONS(sweep_options), JOB(sweep),

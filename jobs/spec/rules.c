@@ -63,10 +63,11 @@ static struct setting *find_key(const struct job *job, const struct analysis_con
 static bool check_windows(const struct analysis_config *analysis, struct error *error)
 {
     for (unsigned byte = 0; byte < MAX_FIELD_WIDTH; byte++) {
-        if (byte_list_has(&analysis->cpa.bytes, byte) || !analysis->cpa.byte_samples[byte].given)
+        const char *key = cpa_own_window_key(&analysis->cpa, byte);
+        if (byte_list_has(&analysis->cpa.bytes, byte) || !key)
             continue;
         char setting[sizeof error->setting] = "";
-        text_append(setting, sizeof setting, "%s.samples.%u", analysis->name, byte);
+        text_append(setting, sizeof setting, "%s.%s.%u", analysis->name, key, byte);
         return fail_setting(error, setting,
                             "this has no effect, since byte %u is not among `bytes`; add it there, "
                             "or remove this",
@@ -137,17 +138,44 @@ static bool check_state_keys(const struct job *job, struct error *error)
                         "this has no effect, since only analyses have checkpoints; remove it");
 }
 
+static bool check_preprocessing(const struct job *job, struct error *error)
+{
+    static const char *const amounts[] = {"filter.lowpass", "filter.highpass", "filter.sample_rate",
+                                          "align.reject"};
+    const struct filter_config *filter = &job->filter;
+    const bool has_band = filter->lowpass > 0 || filter->highpass > 0;
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        const struct setting *setting = settings_find(&job->settings, amounts[i]);
+        if (setting && strcmp(setting_text(setting), "0") == 0)
+            return fail_setting(error, amounts[i], "0 has no effect; give more, or remove this");
+    }
+    if ((filter->given || job->align.given) && job->analysis_count + job->export_count == 0)
+        return fail_setting(error, filter->given ? "filter" : "align",
+                            "nothing uses its traces; add an analysis such as [cpa], or [export]");
+    if (!has_band && (filter->taps || filter->sample_rate > 0))
+        return fail_setting(
+            error, filter->taps ? "filter.taps" : "filter.sample_rate",
+            "this has no effect without lowpass or highpass; add one, or remove this");
+    if (filter->given && !has_band && !filter->absolute && !filter->moving_average &&
+        !filter->decimate && !(filter->reject > 0))
+        return fail_setting(error, "filter",
+                            "it asks for nothing; add a key such as lowpass, or remove it");
+    return !job->align.given || settings_find(&job->settings, "align.window") ||
+           fail_setting(error, "align", "it names no samples to match; add window = A:B");
+}
+
 bool apply_rules(struct job *job, struct error *error)
 {
     for (size_t i = 0; i < job->analysis_count; i++) {
         const struct analysis_config *analysis = &job->analyses[i];
-        if (analysis->kind == ANALYSIS_CPA &&
+        if ((analysis->kind == ANALYSIS_CPA || analysis->kind == ANALYSIS_CPA2) &&
             !(check_windows(analysis, error) && check_model_keys(job, analysis, error) &&
               imply_direction(job, analysis, error)))
             return false;
     }
-    return choose_input(job, error) && check_backend(job, error) && check_memory(job, error) &&
-           check_state_keys(job, error) && check_exports(job, error);
+    return check_preprocessing(job, error) && choose_input(job, error) &&
+           check_backend(job, error) && check_memory(job, error) && check_state_keys(job, error) &&
+           check_exports(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

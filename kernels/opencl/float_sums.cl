@@ -42,7 +42,8 @@ kernel void tile_moments(STAGE, global real *restrict partials, global const rea
             const real deviation = real_add(x, offset[lane]);
             real *own = moments[lane];
             own[MOMENT_SUM] = real_add(own[MOMENT_SUM], deviation);
-            own[MOMENT_SQUARES] = real_add(own[MOMENT_SQUARES], real_square(deviation));
+            own[MOMENT_SQUARES] =
+                real_add(own[MOMENT_SQUARES], real_multiply(deviation, deviation));
             own[MOMENT_MIN] = join_moments(MOMENT_MIN, own[MOMENT_MIN], x);
             own[MOMENT_MAX] = join_moments(MOMENT_MAX, own[MOMENT_MAX], x);
         }

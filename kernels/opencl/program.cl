@@ -13,6 +13,10 @@
 
 #include "fold_moments.cl"
 
+#include "../power_table.h"
+
+#include "powers.cl"
+
 #if HAS_FP64
 #include "finish.cl"
 #endif

@@ -18,9 +18,9 @@ INLINE real real_add(real a, real b)
     return as_ulong(as_double(a) + as_double(b));
 }
 
-INLINE real real_square(real a)
+INLINE real real_multiply(real a, real b)
 {
-    return as_ulong(as_double(a) * as_double(a));
+    return as_ulong(as_double(a) * as_double(b));
 }
 
 INLINE bool real_less(real a, real b)
@@ -95,12 +95,24 @@ INLINE real real_add(real a, real b)
                          significand_of(large) + ((a ^ b) & REAL_SIGN ? -part : part));
 }
 
-INLINE real real_square(real a)
+INLINE real real_multiply(real a, real b)
 {
-    if (exponent_field(a) == 0x7ff)
-        return a & ~REAL_SIGN;
-    const ulong wide = significand_of(a) << 1;
-    return round_to_real(0, 2 * exponent_of(a) - 1023, mul_hi(wide, wide) | (wide * wide != 0));
+    const ulong sign = (a ^ b) & REAL_SIGN;
+    const ulong size_a = a & ~REAL_SIGN;
+    const ulong size_b = b & ~REAL_SIGN;
+    if (size_a > REAL_INFINITY || size_b > REAL_INFINITY)
+        return REAL_NAN;
+    if (size_a == REAL_INFINITY || size_b == REAL_INFINITY)
+        return size_a && size_b ? sign | REAL_INFINITY : REAL_NAN;
+    if (!size_a || !size_b)
+        return sign;
+    /* Both to the top of their words, since either may be subnormal. */
+    const int up_a = (int)clz(significand_of(a));
+    const int up_b = (int)clz(significand_of(b));
+    const ulong x = significand_of(a) << up_a;
+    const ulong y = significand_of(b) << up_b;
+    return round_to_real(sign, exponent_of(a) + exponent_of(b) - 1021 - up_a - up_b,
+                         mul_hi(x, y) | (x * y != 0));
 }
 
 INLINE long rank_of(real a)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "plain/pack.h"
+#include "plain/powers.h"
+#include "plain/sliding.h"
 #include "plain/weigh.h"
 #include "simd/class_sums.h"
 #include "simd/correlation.h"
@@ -10,6 +12,8 @@
 static void install_vector_kernels(struct kernels *kernels)
 {
     install_packers(kernels);
+    install_powers(kernels);
+    install_sliding(kernels);
     kernels->moments_i16 = moments_i16;
     kernels->moments_i32 = moments_i32;
     kernels->moments_f32 = moments_f32;

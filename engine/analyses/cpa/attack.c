@@ -251,3 +251,34 @@ const struct analysis_ops cpa_analysis = {
     .conclude = cpa_conclude,
     .close = cpa_close,
 };
+
+static bool centre_pairs(struct analysis *analysis, struct error *error)
+{
+    return pair_set_centre(analysis->pairs, analysis->selection->where, analysis->monitor, error);
+}
+
+/* Curves over all the pairs would take most of a second search. */
+static bool finish_pairs_panel(struct analysis *analysis, struct range samples, bool again,
+                               struct error *error)
+{
+    (void)samples, (void)again;
+    return find_peaks((struct cpa *)analysis, false, error);
+}
+
+const struct analysis_ops cpa2_analysis = {
+    .kind = "cpa2",
+    .size = sizeof(struct cpa),
+    .open = cpa_open,
+    .begin_pass = centre_pairs,
+    .begin_panel = begin_cpa_panel,
+    .observe = observe_fields,
+    .next_report = next_cpa_report,
+    .report = report_cpa,
+    .finish_panel = finish_pairs_panel,
+    .save_reports = save_cpa_reports,
+    .load_reports = load_cpa_reports,
+    .save_finished = save_peaks,
+    .load_finished = load_peaks,
+    .conclude = cpa_conclude,
+    .close = cpa_close,
+};

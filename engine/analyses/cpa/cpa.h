@@ -62,12 +62,13 @@ static inline const struct cpa *cpa_inner(const struct cpa *cpa)
 static inline int16_t *cpa_leaders_at(const struct cpa *cpa, uint64_t sample)
 {
     const size_t place = sample / LEADER_SAMPLES - cpa->base.arrays.samples.begin / LEADER_SAMPLES;
-    return cpa->leaders + place * cpa->attack_count;
+    return cpa->leaders + place * cpa->base.arrays.rows;
 }
 
 static inline size_t cpa_leader_bytes(const struct cpa *cpa, struct range samples)
 {
-    return range_piece_count(samples, LEADER_SAMPLES) * cpa->attack_count * sizeof *cpa->leaders;
+    return range_piece_count(samples, LEADER_SAMPLES) * cpa->base.arrays.rows *
+           sizeof *cpa->leaders;
 }
 
 /* Writes the untied best guesses to their places in `parts`; false if some byte has none. */

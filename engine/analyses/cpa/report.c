@@ -28,9 +28,36 @@ static json_t *json_peak_r(const struct cpa *cpa, const struct peaks *peaks, int
     return guess == NO_GUESS ? json_null() : json_real(reported_r(cpa, peaks->r[guess]));
 }
 
-static json_t *json_peak_sample(const struct peaks *peaks, int guess)
+/* In the stored trace, or -1. For the second order, `end` says which of the pair. */
+static int64_t peak_sample(const struct cpa *cpa, const struct peaks *peaks, int guess, size_t end)
 {
-    return guess == NO_GUESS ? json_null() : json_integer((json_int_t)peaks->sample[guess]);
+    if (guess == NO_GUESS || !isfinite(peaks->score[guess]))
+        return -1;
+    uint64_t columns[2] = {peaks->sample[guess]};
+    if (cpa->base.pairs)
+        pair_set_locate(cpa->base.pairs, peaks->sample[guess], columns);
+    return (int64_t)(columns[end] * cpa->base.filter->input->step);
+}
+
+static const char *sample_key(const struct cpa *cpa, size_t end)
+{
+    return !cpa->base.pairs ? "sample" : end ? "sample_b" : "sample_a";
+}
+
+static size_t sample_key_count(const struct cpa *cpa)
+{
+    return cpa->base.pairs ? 2 : 1;
+}
+
+static json_t *with_peak_samples(json_t *object, const struct cpa *cpa, const struct peaks *peaks,
+                                 int guess)
+{
+    for (size_t end = 0; end < sample_key_count(cpa); end++) {
+        const int64_t sample = peak_sample(cpa, peaks, guess, end);
+        json_object_set_new(object, sample_key(cpa, end),
+                            sample < 0 ? json_null() : json_integer(sample));
+    }
+    return object;
 }
 
 static int known_guess(const struct cpa *cpa, const struct byte_attack *attack)
@@ -52,11 +79,12 @@ static uint64_t first_from(const struct cpa *cpa, size_t index, const struct sol
 static json_t *describe_top(const struct cpa *cpa, const struct peaks *peaks, const int *top)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < TOP_GUESSES && top[i] != NO_GUESS; i++)
-        json_array_append_new(list, json_pack("{si so so sf}", "guess", top[i], "r",
-                                              json_peak_r(cpa, peaks, top[i]), "sample",
-                                              json_peak_sample(peaks, top[i]), "lead",
-                                              lead_of(peaks->score, top[i], top[i + 1])));
+    for (size_t i = 0; i < TOP_GUESSES && top[i] != NO_GUESS; i++) {
+        json_t *entry =
+            json_pack("{si so sf}", "guess", top[i], "r", json_peak_r(cpa, peaks, top[i]), "lead",
+                      lead_of(peaks->score, top[i], top[i + 1]));
+        json_array_append_new(list, with_peak_samples(entry, cpa, peaks, top[i]));
+    }
     return list;
 }
 
@@ -75,11 +103,10 @@ static json_t *describe_byte(const struct cpa *cpa, size_t index, const struct s
             json_array_append_new(tied, json_integer(guess));
     }
     /* clang-format off */
-    return json_pack("{sI so so so sf sf sf sb so so so so so so so}",
+    json_t *entry = json_pack("{sI so so sf sf sf sb so so so so so so so}",
         "byte", (json_int_t)attack->byte,
         "guess", json_guess(winner),
         "r", json_peak_r(cpa, peaks, top[0]),
-        "sample", json_peak_sample(peaks, top[0]),
         "lead", lead_of(peaks->score, top[0], top[1]),
         "sigma", prominence.sigma,
         "noise_sigma", prominence.noise_sigma,
@@ -93,6 +120,7 @@ static json_t *describe_byte(const struct cpa *cpa, size_t index, const struct s
         "first_from", json_count(first_from(cpa, index, solution)),
         "top", describe_top(cpa, peaks, top));
     /* clang-format on */
+    return with_peak_samples(entry, cpa, peaks, top[0]);
 }
 
 static json_t *describe_bytes(const struct cpa *cpa, const struct solution *solution)
@@ -192,21 +220,23 @@ static struct array_name name_of(const struct cpa *cpa, const char *array)
     return name;
 }
 
-static bool write_peaks(const struct cpa *cpa, bool as_samples, struct npz_writer *npz,
-                        struct error *error)
+static bool write_peaks(const struct cpa *cpa, struct npz_writer *npz, struct error *error)
 {
     const uint64_t shape[] = {cpa->attack_count, cpa->target.guess_count};
-    bool ok = npz_begin_array(npz, name_of(cpa, as_samples ? "peak_sample" : "peak_r").text,
-                              as_samples ? VALUE_I64 : VALUE_F64, 2, shape, error);
-    for (size_t i = 0; ok && i < cpa->attack_count; i++) {
-        const struct peaks *peaks = &cpa->attacks[i].peaks;
-        double r[CLASSES];
-        int64_t samples[CLASSES];
-        for (size_t guess = 0; guess < CLASSES; guess++) {
-            r[guess] = reported_r(cpa, peaks->r[guess]);
-            samples[guess] = isfinite(peaks->score[guess]) ? (int64_t)peaks->sample[guess] : -1;
+    bool ok = npz_begin_array(npz, name_of(cpa, "peak_r").text, VALUE_F64, 2, shape, error);
+    for (size_t i = 0; ok && i < shape[0] * shape[1]; i++) {
+        const double r = reported_r(cpa, cpa->attacks[i / shape[1]].peaks.r[i % shape[1]]);
+        ok = npz_write(npz, &r, 1, error);
+    }
+    for (size_t end = 0; ok && end < sample_key_count(cpa); end++) {
+        char name[32];
+        snprintf(name, sizeof name, "peak_%s", sample_key(cpa, end));
+        ok = npz_begin_array(npz, name_of(cpa, name).text, VALUE_I64, 2, shape, error);
+        for (size_t i = 0; ok && i < shape[0] * shape[1]; i++) {
+            const int64_t sample =
+                peak_sample(cpa, &cpa->attacks[i / shape[1]].peaks, (int)(i % shape[1]), end);
+            ok = npz_write(npz, &sample, 1, error);
         }
-        ok = npz_write(npz, as_samples ? (void *)samples : (void *)r, shape[1], error);
     }
     return ok;
 }
@@ -221,11 +251,13 @@ static bool write_round(const struct cpa *cpa, struct npz_writer *npz, struct er
         known[i] = known_guess(cpa, &cpa->attacks[i]);
     }
     const struct sample_arrays *curves = &cpa->base.arrays;
-    return write_peaks(cpa, false, npz, error) && write_peaks(cpa, true, npz, error) &&
+    return write_peaks(cpa, npz, error) &&
            npz_begin_array(npz, name_of(cpa, "byte").text, VALUE_I64, 1, &count, error) &&
            npz_write(npz, bytes, count, error) &&
-           sample_arrays_write_matrix(curves, name_of(cpa, "best_r").text, npz, error) &&
-           sample_arrays_write_axis(curves, name_of(cpa, "sample").text, npz, error) &&
+           (cpa->base.pairs ||
+            (sample_arrays_write_matrix(curves, (struct range){0, count},
+                                        name_of(cpa, "best_r").text, npz, error) &&
+             sample_arrays_write_axis(curves, name_of(cpa, "sample").text, npz, error))) &&
            (cpa->convergence.every == REPORT_NEVER ||
             convergence_write(&cpa->convergence, known_key_holds(&cpa->known) ? known : NULL,
                               cpa->target.guess_count, name_of(cpa, "").text, npz, error));
@@ -241,6 +273,8 @@ bool cpa_conclude(struct analysis *analysis, json_t *result, struct npz_writer *
     json_t *description = describe_attack(cpa, &solution);
     bool ok = json_object_update(result, description) == 0 || fail_run(error, "out of memory");
     json_decref(description);
+    if (analysis->pairs)
+        json_object_set_new(result, "pairs_used", json_integer((json_int_t)analysis->arrays.used));
     return ok && write_round(cpa, npz, error) &&
            (!cpa_inner(cpa) || write_round(cpa_inner(cpa), npz, error));
 }

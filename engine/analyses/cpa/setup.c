@@ -6,20 +6,6 @@
 #include "analyses/cpa/cpa.h"
 #include "analyses/cpa/derived_text.h"
 
-static bool resolve_window(const struct analysis *analysis, const struct window *window,
-                           const char *key, struct range *samples, struct error *error)
-{
-    if (!window->given)
-        return true;
-    *samples = window->range;
-    if (!window->has_begin)
-        samples->begin = analysis->input->samples.begin;
-    if (fit_range(samples, analysis->input->samples, "samples", key, error))
-        return true;
-    analysis_blame(analysis, key, error);
-    return false;
-}
-
 static bool add_attack(struct cpa *cpa, size_t byte, size_t part, struct range window,
                        struct error *error)
 {
@@ -46,7 +32,7 @@ static bool add_attack(struct cpa *cpa, size_t byte, size_t part, struct range w
             return false;
     }
     analysis->arrays.samples = range_hull(analysis->arrays.samples, window);
-    analysis->arrays.rows++;
+    analysis->arrays.rows += !analysis->pairs;
     return selection_want_classes(analysis->selection, cpa->classes, byte, attack->partner, window,
                                   &attack->table, error);
 }
@@ -65,7 +51,7 @@ static bool count_attacked_bytes(const struct cpa *cpa, size_t *count, struct er
     const struct cpa_config *config = &analysis->config->cpa;
     const struct array *text = cpa->classes->values;
     for (size_t byte = 0; byte < MAX_FIELD_WIDTH; byte++) {
-        bool named = config->bytes.listed[byte] || config->byte_samples[byte].given ||
+        bool named = config->bytes.listed[byte] || cpa_own_window_key(config, byte) ||
                      byte == config->bytes.all_from;
         bool attacked = byte < cpa->target.width && byte_list_has(&config->bytes, byte);
         if (byte >= text->columns && (named || attacked))
@@ -85,6 +71,50 @@ static bool count_attacked_bytes(const struct cpa *cpa, size_t *count, struct er
                     *count, MAX_ATTACKED_BYTES);
 }
 
+/* Of the window for all bytes and the byte's own, which takes its place. */
+static bool resolve_either(const struct analysis *analysis, const char *key,
+                           const struct window *common, const struct window *own, size_t byte,
+                           struct range *samples, struct error *error)
+{
+    char own_key[32];
+    snprintf(own_key, sizeof own_key, "%s.%zu", key, byte);
+    return analysis_resolve_window(analysis, own->given ? own : common, own->given ? own_key : key,
+                                   samples, error);
+}
+
+static bool find_window(const struct analysis *analysis, size_t byte, struct range *window,
+                        struct error *error)
+{
+    const struct cpa_config *config = &analysis->config->cpa;
+    *window = analysis->filter->input->samples;
+    if (!analysis->pairs)
+        return resolve_either(analysis, "samples", &config->samples, &config->byte_samples[byte],
+                              byte, window, error);
+    if (!resolve_either(analysis, "window_a", &config->pair_windows[0],
+                        &config->byte_pair_windows[0][byte], byte, window, error))
+        return false;
+    struct range b = *window;
+    if (!resolve_either(analysis, "window_b", &config->pair_windows[1],
+                        &config->byte_pair_windows[1][byte], byte, &b, error))
+        return false;
+    if (pair_set_add(analysis->pairs, *window, b, window, error))
+        return true;
+    analysis_blame(analysis, NULL, error);
+    return false;
+}
+
+static bool check_common_used(const struct cpa *cpa, const char *key, const struct window *common,
+                              const struct window *own, struct error *error)
+{
+    for (size_t i = 0; i < cpa->attack_count; i++) {
+        if (!common->given || !own[cpa->attacks[i].byte].given)
+            return true;
+    }
+    return fail_key(&cpa->base, key, error,
+                    "this has no effect, since every attacked byte has its own %s.N; remove it",
+                    key);
+}
+
 static bool add_outer_attacks(struct cpa *cpa, struct error *error)
 {
     const struct analysis *analysis = &cpa->base;
@@ -93,28 +123,19 @@ static bool add_outer_attacks(struct cpa *cpa, struct error *error)
     if (target_is_des(&cpa->target) && !derive_des_inputs(&cpa->derived, cpa->target.text, error))
         return false;
     size_t count = 0;
-    struct range common = analysis->input->samples;
-    if (!count_attacked_bytes(cpa, &count, error) || !reserve_attacks(cpa, count, error) ||
-        !resolve_window(analysis, &config->samples, "samples", &common, error))
+    if (!count_attacked_bytes(cpa, &count, error) || !reserve_attacks(cpa, count, error))
         return false;
-
-    bool common_used = false;
     for (size_t byte = 0; byte < cpa->target.width; byte++) {
-        char key[32];
-        snprintf(key, sizeof key, "samples.%zu", byte);
-        struct range window = common;
-        const struct window *own = &config->byte_samples[byte];
-        if (!byte_list_has(&config->bytes, byte))
-            continue;
-        common_used |= !own->given;
-        if (!resolve_window(analysis, own, key, &window, error) ||
-            !add_attack(cpa, byte, byte, window, error))
+        struct range window;
+        if (byte_list_has(&config->bytes, byte) && !(find_window(analysis, byte, &window, error) &&
+                                                     add_attack(cpa, byte, byte, window, error)))
             return false;
     }
-    return common_used || !config->samples.given ||
-           fail_key(
-               analysis, "samples", error,
-               "this has no effect, since every attacked byte has its own samples.N; remove it");
+    return check_common_used(cpa, "samples", &config->samples, config->byte_samples, error) &&
+           check_common_used(cpa, "window_a", &config->pair_windows[0],
+                             config->byte_pair_windows[0], error) &&
+           check_common_used(cpa, "window_b", &config->pair_windows[1],
+                             config->byte_pair_windows[1], error);
 }
 
 static bool add_inner_attacks(struct cpa *cpa, struct error *error)
@@ -128,8 +149,8 @@ static bool add_inner_attacks(struct cpa *cpa, struct error *error)
     bool ok =
         derive_inner_round(&cpa->derived, cpa->target.text, route.from_end, outer_key, error) &&
         reserve_attacks(cpa, route_part_count(route) - OUTER_AES_PARTS, error) &&
-        resolve_window(analysis, &analysis->config->cpa.second_round_samples,
-                       "second_round_samples", &window, error);
+        analysis_resolve_window(analysis, &analysis->config->cpa.second_round_samples,
+                                "second_round_samples", &window, error);
     for (size_t part = OUTER_AES_PARTS; ok && part < route_part_count(route); part++)
         ok = add_attack(cpa, route_inner_byte(route, part), part, window, error);
     return ok;
@@ -140,21 +161,22 @@ static bool check_second_round(struct cpa *cpa, struct error *error)
     struct analysis *analysis = &cpa->base;
     const struct window *window = &analysis->config->cpa.second_round_samples;
     struct range samples;
-    analysis->may_follow_up =
-        target_has_inner_round(&cpa->target) && cpa->attack_count == cpa->target.width;
+    analysis->may_follow_up = target_has_inner_round(&cpa->target) &&
+                              cpa->attack_count == cpa->target.width && !analysis->pairs;
     if (window->given && !analysis->may_follow_up)
         return fail_key(analysis, "second_round_samples", error,
                         "this has no effect, since only aes192 and aes256 have a second round, "
                         "and only after all 16 bytes; remove it");
-    return resolve_window(analysis, window, "second_round_samples", &samples, error);
+    return analysis_resolve_window(analysis, window, "second_round_samples", &samples, error);
 }
 
 static bool check_goals(const struct cpa *cpa, struct error *error)
 {
     const struct analysis *analysis = &cpa->base;
     const struct cpa_config *config = &analysis->config->cpa;
-    bool verifiable =
-        has_text_pairs(analysis, &cpa->target) && cpa->attack_count == cpa->target.width;
+    bool verifiable = has_text_pairs(analysis, &cpa->target) &&
+                      cpa->attack_count == cpa->target.width &&
+                      target_has_inner_round(&cpa->target) == analysis->may_follow_up;
     if (config->stop_when_verified == FLAG_TRUE && !verifiable)
         return fail_key(analysis, "stop_when_verified", error,
                         "no key can be verified without a cipher, all its bytes, and both "
@@ -190,6 +212,9 @@ static bool plan_reports(struct cpa *cpa, struct error *error)
 static bool is_in_a_window(const void *owner, uint64_t sample)
 {
     const struct cpa *cpa = owner;
+    uint64_t pair[2];
+    if (cpa->base.pairs)
+        return pair_set_locate(cpa->base.pairs, sample, pair);
     for (size_t i = 0; i < cpa->attack_count; i++) {
         if (range_contains(cpa->attacks[i].window, sample))
             return true;

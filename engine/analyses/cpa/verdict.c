@@ -1,4 +1,5 @@
 #include "analyses/cpa/verdict.h"
+#include "analyses/normal.h"
 
 #include <inttypes.h>
 
@@ -15,18 +16,6 @@ const char *const verdict_names[] = {"verified", "confirmed", "candidate", "no-k
 static double sigma_of(double r, double traces)
 {
     return traces > 3 ? atanh(fmin(fmax(r, 0), 1 - 1e-15)) * sqrt(traces - 3) : 0;
-}
-
-/* The z that |Z| passes with this chance. */
-static double normal_threshold(double chance)
-{
-    double low = 0;
-    double high = 40;
-    while (high - low > 1e-9) {
-        double middle = (low + high) / 2;
-        *(erfc(middle / sqrt(2)) > chance ? &low : &high) = middle;
-    }
-    return high;
 }
 
 struct prominence prominence_of(const struct cpa *cpa, const struct byte_attack *attack)
@@ -177,6 +166,8 @@ json_t *explain_missing_key(const struct cpa *cpa, const struct solution *soluti
     if (cpa->attack_count < cpa->target.width)
         return json_sprintf("only %zu of the %zu bytes were attacked", cpa->attack_count,
                             cpa->target.width);
+    if (cpa->base.pairs && target_has_inner_round(&cpa->target))
+        return json_string("a second-order attack gives only the outer round key of this cipher");
     if (!cpa->target.has_cipher)
         return json_string("with cipher = none, the best guesses are all there is");
     return json_string(solution->check == KEY_WRONG

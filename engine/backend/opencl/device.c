@@ -6,7 +6,8 @@
 #include "base/memory.h"
 
 const char *const kernel_names[KERNEL_COUNT] = {"tile_moments", "fold_moments", "class_sums",
-                                                "strip_peaks",  "fold_peaks",   "trace_guess"};
+                                                "power_sums",   "strip_peaks",  "fold_peaks",
+                                                "trace_guess"};
 
 /* The plan was made for the device as it was listed, perhaps by an earlier process. */
 static bool find_device(struct device *device, struct error *error)

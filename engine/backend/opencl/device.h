@@ -10,6 +10,7 @@ enum kernel_id {
     KERNEL_TILE_MOMENTS,
     KERNEL_FOLD_MOMENTS,
     KERNEL_CLASS_SUMS,
+    KERNEL_POWER_SUMS,
     KERNEL_STRIP_PEAKS, /* this one and those after it need fp64 */
     KERNEL_FOLD_PEAKS,
     KERNEL_TRACE_GUESS,

@@ -8,8 +8,10 @@
 /* The largest group that divides every launch of the kernel, and is no more than a GPU needs. */
 static size_t wanted_group_size(enum kernel_id kernel, enum lane_type type)
 {
-    return kernel == KERNEL_FOLD_MOMENTS || kernel == KERNEL_TRACE_GUESS ? lane_count(type)
-                                                                         : (size_t)FINISH_GROUP;
+    return kernel == KERNEL_FOLD_MOMENTS || kernel == KERNEL_POWER_SUMS ||
+                   kernel == KERNEL_TRACE_GUESS
+               ? lane_count(type)
+               : (size_t)FINISH_GROUP;
 }
 
 bool launcher_open(struct launcher *launcher, const struct device *device, enum lane_type type,

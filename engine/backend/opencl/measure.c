@@ -91,9 +91,10 @@ static bool measure_lanes(struct measurement *measurement, enum lane_type type, 
         return false;
     json_t *rates = json_object();
     for (size_t id = 0; id < KERNEL_COUNT; id++)
-        json_object_set_new(rates, kernel_names[id],
-                            json_finite((double)(trial.traces * range_length(trial.panel)) /
-                                        measurement->kernel_seconds[id]));
+        if (id != KERNEL_POWER_SUMS) /* checked above, but no part of a CPA */
+            json_object_set_new(rates, kernel_names[id],
+                                json_finite((double)(trial.traces * range_length(trial.panel)) /
+                                            measurement->kernel_seconds[id]));
     json_object_set_new(json_object_get(measurement->report, "lanes"), names[type],
                         json_pack("{ss so}", "check", "passed", "samples_per_second", rates));
     return true;

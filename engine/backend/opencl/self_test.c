@@ -6,6 +6,7 @@
 #include "backend/cpu.h"
 #include "backend/opencl/sums.h"
 #include "backend/opencl/trial.h"
+#include "backend/powers.h"
 
 #define TOLERANCE 1e-10 /* for what is rounded in another order */
 
@@ -29,6 +30,28 @@ union cell {
     int64_t integer;
     double real;
 };
+
+/* An odd power's sum is judged by the even ones on either side, since its terms cancel. */
+static const char *compare_powers(struct sums *found, struct sums *known, size_t strip,
+                                  uint64_t traces, void *room, struct error *error)
+{
+    const struct range samples = sums_strip(known, strip);
+    const size_t lanes = lane_count(known->shape.type);
+    struct power_sums sums[2][MAX_LANES];
+    if (!power_sums_read(found, strip, traces, room, sums[0], error) ||
+        !power_sums_read(known, strip, traces, room, sums[1], error))
+        return "";
+    for (uint64_t sample = samples.begin; sample < samples.end; sample++) {
+        const double *a = sums[0][sample % lanes].of;
+        const double *b = sums[1][sample % lanes].of;
+        for (size_t k = 1; isfinite(b[HIGHEST_POWER]) && k <= HIGHEST_POWER; k++) {
+            const double size = sqrt(b[k - k % 2]) * sqrt(b[k + k % 2]);
+            if (!is_close(a[k], b[k], lane_is_float(known->shape.type) ? size : 0))
+                return "sums of powers";
+        }
+    }
+    return NULL;
+}
 
 /* `cells` has room for two tables. Floats too are added in one order, and so match exactly. */
 static const char *compare_strip(struct sums *found, struct sums *known, size_t strip,
@@ -87,9 +110,10 @@ static const char *compare(const struct trial *trial, struct sums *found, struct
     bool ok = cells && trial_sum(trial, found, error) && trial_sum(trial, known, error);
     const char *wrong = ok ? NULL : "";
     for (size_t strip = 0; !wrong && strip < trial->strips; strip++)
-        wrong = compare_strip(found, known, strip, cells, error);
+        wrong = trial->powers ? compare_powers(found, known, strip, trial->traces, cells, error)
+                              : compare_strip(found, known, strip, cells, error);
     free(cells);
-    if (wrong)
+    if (wrong || trial->powers)
         return wrong;
     struct trial_answers *answers = trial_finish(trial, found, error);
     struct trial_answers *known_answers = answers ? trial_finish(trial, known, error) : NULL;
@@ -99,17 +123,10 @@ static const char *compare(const struct trial *trial, struct sums *found, struct
     return wrong;
 }
 
-bool self_test(const struct opencl_backend *backend, struct device *device, enum lane_type type,
-               enum self_test_size size, struct error *error)
+static bool passes(const struct opencl_backend *backend, struct device *device, struct trial trial,
+                   struct error *error)
 {
-    static const struct trial trials[] = {
-        [SELF_TEST_QUICK] = {.rows = 40, .slices = 2, .strips = 2, .tables = 3, .rounds = 1},
-        [SELF_TEST_THOROUGH] =
-            {.rows = TILE_MAX_ROWS, .slices = 3, .strips = 3, .tables = 16, .rounds = 2},
-    };
-    struct trial trial = trials[size];
-    trial.type = type;
-    trial.awkward = true;
+    const enum lane_type type = trial.type;
     struct backend cpu = cpu_backend(kernels_for(ISA_SCALAR));
     cpu.pool = backend->base.pool;
     struct opencl_backend alone = {
@@ -136,4 +153,22 @@ bool self_test(const struct opencl_backend *backend, struct device *device, enum
     if (wrong)
         error_prefix(error, "the self-test failed");
     return !wrong;
+}
+
+bool self_test(const struct opencl_backend *backend, struct device *device, enum lane_type type,
+               enum self_test_size size, struct error *error)
+{
+    static const struct trial trials[] = {
+        [SELF_TEST_QUICK] = {.rows = 40, .slices = 2, .strips = 2, .tables = 3, .rounds = 1},
+        [SELF_TEST_THOROUGH] =
+            {.rows = TILE_MAX_ROWS, .slices = 3, .strips = 3, .tables = 16, .rounds = 2},
+    };
+    struct trial trial = trials[size];
+    trial.type = type;
+    trial.awkward = true;
+    struct trial of_powers = trial;
+    of_powers.tables = 1;
+    of_powers.powers = true;
+    return passes(backend, device, trial, error) &&
+           (type == LANE_I32 || passes(backend, device, of_powers, error));
 }

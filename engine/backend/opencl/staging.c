@@ -4,6 +4,7 @@
 
 #include "backend/opencl/program.h"
 #include "backend/opencl/sums.h"
+#include "power_table.h"
 
 /* A launch of class_sums reads at most so many tiles, 512 MiB, which even built-in graphics do in a
  * small part of a display watchdog's two seconds. Floats in integer arithmetic take far longer. */
@@ -130,6 +131,7 @@ static bool launch_class_sums(struct share *share, struct stage *stage,
     const enum lane_type type = share->sums->base.shape.type;
     const size_t most =
         lane_is_float(type) && !info->has_fp64 ? EMULATED_LAUNCH_TILES : LAUNCH_TILES;
+    const bool powers = share->sums->base.shape.holds_powers;
     const struct sums_task *tasks = records->tasks;
     for (size_t first = records->strip_tasks, end; first < records->task_count; first = end) {
         const size_t bank = bank_of(share, stage, &tasks[first]);
@@ -140,8 +142,9 @@ static bool launch_class_sums(struct share *share, struct stage *stage,
                 break;
         }
         const struct launch launch = {
-            KERNEL_CLASS_SUMS,
-            (end - first) * CLASSES * ROW_VECTORS / program_item_vectors(info, type),
+            powers ? KERNEL_POWER_SUMS : KERNEL_CLASS_SUMS,
+            (end - first) * (powers ? POWER_PARTS * lane_count(type)
+                                    : CLASSES * ROW_VECTORS / program_item_vectors(info, type)),
             ARGUMENTS({.buffer = stage->memory.on_device}, {.number = records->tiles_at},
                       {.number = records->tasks_at + first * sizeof *tasks},
                       {.buffer = share->banks[bank]}, {.buffer = share->centres})};

@@ -147,6 +147,7 @@ struct sums_shape trial_shape(const struct trial *trial)
         .replicas = 1,
         .table_count = trial->tables,
         .table_samples = trial->windows,
+        .holds_powers = trial->powers,
     };
 }
 

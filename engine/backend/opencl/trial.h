@@ -10,6 +10,7 @@
 struct trial {
     enum lane_type type;
     size_t rows, slices, strips, tables;
+    bool powers;   /* its one table is a power table */
     size_t rounds; /* times that the slices are added */
     bool awkward;  /* with extremes, NaN, ragged ends, skipped rows, a crowded class, and each kind
                       of model */

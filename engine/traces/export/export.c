@@ -83,10 +83,11 @@ json_t *describe_origin(const struct exporter *exporter)
         json_array_append_new(conditions, json_text(request->input_config->where));
     if (request->config->where)
         json_array_append_new(conditions, json_text(request->config->where));
-    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:s, s:O*}", "path", json_text(set->path), "format",
-                     set->format, "traces", json_range(exporter->traces), "samples",
-                     json_range(exporter->arrays[0].columns), "where", conditions,
-                     "tracemill_version", TRACEMILL_VERSION, "provenance", set->provenance);
+    return json_pack(
+        "{s:o, s:s, s:o, s:o, s:o, s:s, s:O*}", "path", json_text(set->path), "format", set->format,
+        "traces", json_range(exporter->traces), "samples",
+        json_range(input_stored_range(exporter->request->input, exporter->arrays[0].columns)),
+        "where", conditions, "tracemill_version", TRACEMILL_VERSION, "provenance", set->provenance);
 }
 
 static bool choose_rows(struct exporter *exporter, struct error *error)
@@ -138,8 +139,7 @@ static bool choose_samples(struct exporter *exporter, struct error *error)
         traces->offset = set->offset;
         traces->negative_zeros = set->negative_zeros;
     }
-    return fit_range(&traces->columns, input->samples, "samples", key_name(config, "samples").text,
-                     error);
+    return input_fit_samples(input, &traces->columns, key_name(config, "samples").text, error);
 }
 
 /* Texts and keys come first, so that they get the room in a format that has little. */
@@ -213,10 +213,12 @@ static json_t *describe(const struct exporter *exporter)
     json_t *fields = json_array();
     for (size_t i = 1; i < exporter->array_count; i++)
         json_array_append_new(fields, json_text(exporter->arrays[i].field->name));
-    return json_pack("{s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "format", exporter->writer->format,
-                     "path", json_text(exporter->request->config->path), "files", files, "dtype",
-                     value_type_name(exporter->stored_type), "traces", json_range(exporter->traces),
-                     "samples", json_range(exporter->arrays[0].columns), "fields", fields);
+    return json_pack(
+        "{s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "format", exporter->writer->format, "path",
+        json_text(exporter->request->config->path), "files", files, "dtype",
+        value_type_name(exporter->stored_type), "traces", json_range(exporter->traces), "samples",
+        json_range(input_stored_range(exporter->request->input, exporter->arrays[0].columns)),
+        "fields", fields);
 }
 
 static void release(struct exporter *exporter)
@@ -264,6 +266,8 @@ json_t *export_run(const struct export_request *request, struct warnings *warnin
     json_t *result =
         prepare(&exporter, error) && write_files(&exporter, error) ? describe(&exporter) : NULL;
     json_object_set_new(result, "traces_written", json_integer((json_int_t)exporter.rows));
+    json_object_set_new(result, "samples_written",
+                        json_integer((json_int_t)range_length(exporter.arrays[0].columns)));
     json_object_set_new(result, "bytes", json_integer((json_int_t)exporter.destination.bytes));
     json_object_set_new(result, "scale", json_real(exporter.scale));
     json_object_set_new(result, "offset", json_real(exporter.offset));

@@ -36,6 +36,7 @@ static bool select_rows(const struct exporter *exporter, struct range rows, bool
                         struct read_scratch *scratch, struct error *error)
 {
     memset(keep, true, range_length(rows));
+    input_drop_rejected(exporter->request->input, rows, keep);
     for (size_t i = 0; i < COUNT_OF(exporter->conditions); i++) {
         if (exporter->conditions[i] &&
             !where_apply(exporter->conditions[i], rows, keep, scratch, error))

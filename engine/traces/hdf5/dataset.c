@@ -348,7 +348,7 @@ static bool prepare(struct dataset *dataset, hid_t creation, const struct datase
 struct array *dataset_open(hid_t file, const char *path, const char *name,
                            const struct dataset_options *options, struct error *error)
 {
-    static const struct array_ops ops = {dataset_read, dataset_close};
+    static const struct array_ops ops = {.read = dataset_read, .close = dataset_close};
     static const struct dataset_options whole = {.rows = RANGE_OPEN};
     hdf5_prepare();
     struct dataset *dataset = allocate(1, sizeof *dataset, error);

@@ -146,7 +146,7 @@ static struct array *open_in_file(struct snapshot *snapshot, const char *dataset
 struct array *stored_array_open(struct snapshot *snapshot, const char *dataset,
                                 size_t *journal_offset, struct error *error)
 {
-    static const struct array_ops ops = {read_stored, close_stored};
+    static const struct array_ops ops = {.read = read_stored, .close = close_stored};
     struct stored_array *stored = allocate(1, sizeof *stored, error);
     if (!stored)
         return NULL;

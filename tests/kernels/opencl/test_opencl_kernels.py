@@ -13,7 +13,7 @@ from support.program import BUILD, ROOT
 SOURCE = ROOT / "kernels" / "opencl" / "program.cl"
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin")
-SUMS = {"tile_moments", "fold_moments", "class_sums"}
+SUMS = {"tile_moments", "fold_moments", "class_sums", "power_sums"}
 FINISH = {"strip_peaks", "fold_peaks", "trace_guess"}
 
 pytestmark = needs_plain_build

@@ -53,7 +53,8 @@ static void test_every_operation_rounds_as_the_hardware_does(void **unused)
     for (int i = 0; i < 1000000; i++) {
         const real b = i % 64 ? draw(&state, a) : a ^ REAL_SIGN;
         assert_same(real_add(a, b), value_of(a) + value_of(b));
-        assert_same(real_square(b), value_of(b) * value_of(b));
+        assert_same(real_multiply(b, b), value_of(b) * value_of(b));
+        assert_same(real_multiply(a, b), value_of(a) * value_of(b));
         assert_int_equal(real_less(a, b), value_of(a) < value_of(b));
         const uint narrow_bits = (uint)(b >> 32);
         float narrow;

@@ -246,7 +246,7 @@ struct array *zarr_array_open(struct container *files, const char *folder,
                               const json_t *description, uint64_t rows, bool complete,
                               const char *name, struct error *error)
 {
-    static const struct array_ops ops = {zarr_read, zarr_close};
+    static const struct array_ops ops = {.read = zarr_read, .close = zarr_close};
     struct zarr *zarr = allocate(1, sizeof *zarr, error);
     if (!zarr)
         return NULL;

@@ -82,7 +82,7 @@ static bool lay_out(struct npy *npy, const struct npy_description *description,
 struct array *npy_array_open(struct source *source, const struct npy_description *description,
                              const struct npy_member *member, const char *name, struct error *error)
 {
-    static const struct array_ops ops = {npy_read, npy_close};
+    static const struct array_ops ops = {.read = npy_read, .close = npy_close};
     struct npy *npy = allocate(1, sizeof *npy, error);
     if (!npy) {
         source_close(source);
