@@ -7,6 +7,7 @@ void install_scalar_kernels(struct kernels *kernels);
 void install_scalar_aes(struct kernels *kernels);
 void install_scalar_crc32c(struct kernels *kernels);
 void install_scalar_correlation(struct kernels *kernels);
+void install_scalar_powers(struct kernels *kernels);
 void install_avx2_kernels(struct kernels *kernels);
 void install_avx2_aes(struct kernels *kernels);
 void install_avx2_crc32c(struct kernels *kernels);

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from support.capture import KEY, capture
@@ -44,7 +45,33 @@ OWN_FILES = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "configs").glob("*.ini")))
+def test_the_tvla_job_finds_the_second_order(tracemill):
+    results = tracemill.run_job((ROOT / "configs" / "tvla.ini").read_text())["results"]
+    assert [order["leak"] for order in results["tvla"]["orders"]] == [False, True]
+    assert all(byte["snr"] > 5 * byte["noise_snr"] for byte in results["snr"]["bytes"])
+
+
+def test_the_ascad_job_on_a_file_of_that_layout(tracemill):
+    stored = capture(tracemill, traces=3000, samples=100, leakage="masked", share_gap=30)
+    fields = {"plaintext": "plaintext", "key": "key", "masks": "mask"}
+    metadata = np.zeros(3000, [(name, "u1", 16) for name in fields])
+    for name, source in fields.items():
+        metadata[name] = stored[source]
+    with h5py.File(tracemill.folder / "ASCAD.h5", "w") as file:
+        for group in ("Attack_traces", "Profiling_traces"):
+            file[f"{group}/traces"] = (stored["traces"] // 4 - 128).astype("i1")
+            file[f"{group}/metadata"] = metadata
+            file[f"{group}/labels"] = np.zeros(3000, np.int64)
+    results = tracemill.run_job((ROOT / "configs" / "ascad.ini").read_text())["results"]
+    assert results["cpa"]["bytes"][0]["stands_out"] is False
+    (byte,) = results["cpa2"]["bytes"]
+    assert (byte["known_rank"], byte["sample_b"]) == (0, results["snr"]["bytes"][2]["sample"])
+
+
+KEY_JOBS = {path.stem for path in (ROOT / "configs").glob("*.ini")} - {"tvla", "ascad"}
+
+
+@pytest.mark.parametrize("name", sorted(KEY_JOBS))
 def test_every_example_does_what_it_says(tracemill, name):
     shutil.copytree(ROOT / "configs", tracemill.folder, dirs_exist_ok=True)
     key = KEY
@@ -56,7 +83,9 @@ def test_every_example_does_what_it_says(tracemill, name):
             np.save(tracemill.folder / file, values)
     result = tracemill.json("run", f"{name}.ini")
     cpa = result.get("jobs", [result])[0]["results"]["cpa"]
-    if name == "ci-gate":
+    if name == "masked":
+        assert (cpa["verdict"], result["results"]["cpa2"]["key"]) == ("no-key", KEY)
+    elif name == "ci-gate":
         assert (cpa["verdict"], cpa["expect_met"]) == ("no-key", True)
         unmasked = ("--set", "capture.leakage=sbox_hw", "--set", "capture.path=unmasked.h5")
         tracemill("run", "ci-gate.ini", *unmasked, status=3)

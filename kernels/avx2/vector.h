@@ -70,6 +70,16 @@ ALWAYS_INLINE vector_u64 load_i32_as_i64(const int32_t *from)
     return (vector_u64)_mm256_cvtepi32_epi64(*(const __m128i *)from);
 }
 
+ALWAYS_INLINE vector_f64 floor_f64(vector_f64 a)
+{
+    return _mm256_floor_pd(a);
+}
+
+ALWAYS_INLINE vector_f64 load_i16_as_f64(const int16_t *from)
+{
+    return _mm256_cvtepi32_pd(_mm_cvtepi16_epi32(_mm_loadl_epi64((const __m128i *)from)));
+}
+
 ALWAYS_INLINE vector_f64 load_i32_as_f64(const int32_t *from)
 {
     return _mm256_cvtepi32_pd(*(const __m128i *)from);

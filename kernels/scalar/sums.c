@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "plain/pack.h"
-#include "plain/powers.h"
 #include "plain/sliding.h"
 
 ALWAYS_INLINE int32_t integer_at(const void *row, enum lane_type type, size_t lane)
@@ -142,8 +141,8 @@ void install_scalar_kernels(struct kernels *kernels)
     install_scalar_aes(kernels);
     install_scalar_crc32c(kernels);
     install_scalar_correlation(kernels);
+    install_scalar_powers(kernels);
     install_packers(kernels);
-    install_powers(kernels);
     install_sliding(kernels);
     kernels->moments_i16 = moments_i16;
     kernels->moments_i32 = moments_i32;

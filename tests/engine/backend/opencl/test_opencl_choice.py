@@ -195,10 +195,12 @@ def test_an_error_anywhere_fails_the_job(tracemill, small_job, tmp_path, functio
 def test_auto_starts_over_on_the_cpu_after_an_error_in_mid_run(tracemill, large_job):
     tracemill.run_job(large_job, "--backend", "scalar", "--threads", 2)
     known = all_arrays(tracemill)
-    env = pocl(gpu=1, memory=32 << 20, fail="clGetEventInfo", at=150)
+    gpu, log = {"gpu": 1, "memory": 32 << 20}, tracemill.folder / "log"
+    assert tracemill.run_job(large_job, env=pocl(**gpu, log=log))["backend"] == "opencl"
+    env = pocl(**gpu, fail="clGetEventInfo", at=calls(log).count("clGetEventInfo") - 5)
     result = tracemill.run_job(large_job, env=env)
     assert result["backend"] != "opencl"
-    (warning,) = [warning for warning in result["warnings"] if "in place of the GPU" in warning]
+    (warning,) = [warning for warning in result["warnings"] if "takes over from the GPU" in warning]
     assert "CL_OUT_OF_RESOURCES" in warning
     assert "self-test" not in warning
     assert not differing(all_arrays(tracemill), known)
