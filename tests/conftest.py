@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from support.browser import CHROMIUM, NO_CHROMIUM, Browser
 from support.program import SHARED, Program
 
 
@@ -45,6 +46,24 @@ def peers(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    if not CHROMIUM:
+        pytest.skip(NO_CHROMIUM)
+    started = Browser(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """A tab in headless Chromium, which is started once for all tests."""
+    yield chromium
+    chromium.open("about:blank")
+    chromium.emulate()
+    chromium.resize(1280, 800)
 
 
 @pytest.hookimpl(tryfirst=True)
