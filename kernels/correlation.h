@@ -53,6 +53,22 @@ struct peaks {
     uint64_t sample[CLASSES];
 };
 
+/* The two largest |r| among all guesses in each lane, or 0. Whichever guess wins in the end, one of
+ * them is the envelope of the others. */
+struct lane_tops {
+    _Alignas(64) double first[MAX_LANES];
+    double second[MAX_LANES];
+};
+
+static inline void offer_top(struct lane_tops *tops, size_t lane, double r)
+{
+    const double size = r < 0 ? -r : r;
+    if (size > tops->second[lane]) {
+        tops->second[lane] = size > tops->first[lane] ? tops->first[lane] : size;
+        tops->first[lane] = size > tops->first[lane] ? size : tops->first[lane];
+    }
+}
+
 /* The lowest sample wins a tie, so the order of the offers does not matter. */
 static inline void offer_peak(struct peaks *peaks, size_t guess, double score, double r,
                               uint64_t sample)

@@ -66,9 +66,11 @@ struct kernels {
     /* out[row][lane] = factors[row] * tile[row][lane], for a tile of doubles. */
     void (*scale_rows)(const double *tile, const double *factors, size_t rows, double *out);
 
-    /* Offers every lane to every guess's peak, given the cells of each of the model's tables. */
+    /* Offers every lane to every guess's peak, given the cells of each of the model's tables.
+     * `tops` is NULL, or zeroed and filled in. */
     void (*find_peaks)(const struct class_cells *cells, const struct lane_terms *terms,
-                       const struct model_terms *model, struct peaks *peaks);
+                       const struct model_terms *model, struct peaks *peaks,
+                       struct lane_tops *tops);
     /* A_g of one guess, by the direct sum: out[lane] = sum of predictions[v] * D_v. */
     void (*weigh_classes)(const struct class_cells *cells, const double *shift,
                           const double *counts, const double *predictions, double *out);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "analyses/intermediate.h"
+#include "analyses/normal.h"
 #include "base/text.h"
 
 #define MOST_BYTES 256
@@ -213,6 +214,18 @@ static bool find_points(const struct sample_arrays *arrays, size_t row, struct p
     return true;
 }
 
+/* What noise reaches once in 1,000 such jobs. (n - k) / (k - 1) times its SNR follows Fisher's F,
+ * whose cube root is nearly normal (Paulson). */
+static double noise_threshold(const struct snr *snr, double classes, double traces)
+{
+    const double z = normal_threshold(2e-3 / (double)(snr->count * snr->base.arrays.used));
+    const double a = 2 / (9 * (classes - 1));
+    const double b = 2 / (9 * (traces - classes));
+    const double spread = sqrt(a * (1 - b) * (1 - b) + b * (1 - a) * (1 - a) - a * b * z * z);
+    const double root = ((1 - a) * (1 - b) + z * spread) / ((1 - b) * (1 - b) - b * z * z);
+    return root > 0 ? root * root * root * (classes - 1) / (traces - classes) : NAN;
+}
+
 static json_t *describe_byte(const struct snr *snr, size_t row, struct error *error)
 {
     const struct analysis *analysis = &snr->base;
@@ -238,10 +251,11 @@ static json_t *describe_byte(const struct snr *snr, size_t row, struct error *er
                             (json_int_t)(points.samples[i] * analysis->arrays.step), "snr",
                             points.values[i], "nicv", points.values[i] / (1 + points.values[i])));
     json_t *best = json_array_get(list, 0);
-    return json_pack("{sI sO? sO? sO? sI so so}", "byte", (json_int_t)snr->bytes[row], "snr",
+    return json_pack("{sI sO? sO? sO? sI so so so}", "byte", (json_int_t)snr->bytes[row], "snr",
                      json_object_get(best, "snr"), "nicv", json_object_get(best, "nicv"), "sample",
                      json_object_get(best, "sample"), "classes", (json_int_t)classes, "noise_snr",
-                     json_finite((classes - 1) / (traces - classes)), "points", list);
+                     json_finite((classes - 1) / (traces - classes)), "threshold",
+                     json_finite(noise_threshold(snr, classes, traces)), "points", list);
 }
 
 static bool conclude_snr(struct analysis *analysis, json_t *result, struct npz_writer *npz,

@@ -4,6 +4,8 @@
  * into slices, one tile high. */
 #pragma once
 
+#include <math.h>
+
 #include "backend/columns.h"
 #include "base/pool.h"
 #include "base/range.h"
@@ -48,10 +50,21 @@ struct class_query {
     struct range window;
     const struct model_terms *model;
     struct peaks *peaks;       /* for find_peaks: updated */
-    size_t guess;              /* for trace_guesses, as are the next two */
+    size_t guess;              /* for trace_guesses, as is the next */
     const double *predictions; /* M[v ^ guess], for one table after another */
-    double *curve;             /* r for each sample of the panel; written where it is defined */
+    /* For each sample of the panel, written where r is defined. find_peaks leaves a lane's tops in
+     * them, unless they are NULL. trace_guesses turns those into the guess's r, and the largest |r|
+     * of the other guesses. */
+    double *curve, *others;
 };
+
+static inline void query_set_curve(const struct class_query *query, size_t place, double r)
+{
+    const double rounding = 1e-12; /* between the transforms and the direct sum */
+    if (fabs(r) < query->curve[place] - rounding)
+        query->others[place] = query->curve[place];
+    query->curve[place] = r;
+}
 
 struct backend {
     const struct backend_ops *ops;

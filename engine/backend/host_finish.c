@@ -107,7 +107,7 @@ static void correlate_guess(const struct kernels *kernels, const struct class_ce
 
 static void search_matrix(const struct kernels *kernels, const struct class_cells *cells,
                           const struct lane_terms *terms, const struct model_terms *model,
-                          struct peaks *peaks)
+                          struct peaks *peaks, struct lane_tops *tops)
 {
     for (size_t guess = 0; guess < CLASSES; guess++) {
         double predictions[CLASSES];
@@ -115,9 +115,11 @@ static void search_matrix(const struct kernels *kernels, const struct class_cell
         for (size_t v = 0; v < CLASSES; v++)
             predictions[v] = model->matrix[v * CLASSES + guess];
         correlate_guess(kernels, cells, terms, model, guess, predictions, r);
-        for (size_t lane = 0; lane < cells->lanes; lane++)
+        for (size_t lane = 0; lane < cells->lanes; lane++) {
             offer_peak(peaks, guess, model->either_sign ? fabs(r[lane]) : r[lane], r[lane],
                        terms->first_sample + lane);
+            offer_top(tops, lane, r[lane]);
+        }
     }
 }
 
@@ -125,16 +127,24 @@ static bool search_table(void *context, size_t task, unsigned worker, struct err
 {
     const struct finish *finish = context;
     const struct kernels *kernels = finish->sums->backend->kernels;
-    const struct model_terms *model = finish->queries[task % finish->count].model;
+    const struct class_query *query = &finish->queries[task % finish->count];
     struct peaks *peaks = &finish->peaks[worker * finish->count + task % finish->count];
     struct class_cells cells[MAX_MODEL_TABLES];
     struct lane_terms terms;
     if (!prepare(finish, task, worker, cells, &terms, error))
         return false;
-    if (cells->lanes && model->matrix)
-        search_matrix(kernels, cells, &terms, model, peaks);
+    struct lane_tops tops = {0};
+    if (cells->lanes && query->model->matrix)
+        search_matrix(kernels, cells, &terms, query->model, peaks, &tops);
     else if (cells->lanes)
-        kernels->find_peaks(cells, &terms, model, peaks);
+        kernels->find_peaks(cells, &terms, query->model, peaks, query->curve ? &tops : NULL);
+    for (size_t lane = 0; query->curve && lane < cells->lanes; lane++) {
+        if (isnan(terms.scale[lane]))
+            continue;
+        const size_t place = terms.first_sample + lane - finish->sums->panel.begin;
+        query->curve[place] = tops.first[lane];
+        query->others[place] = tops.second[lane];
+    }
     return true;
 }
 
@@ -153,7 +163,7 @@ static bool trace_table(void *context, size_t task, unsigned worker, struct erro
                     query->predictions, r);
     for (size_t lane = 0; lane < cells->lanes; lane++) {
         if (!isnan(r[lane]))
-            query->curve[terms.first_sample + lane - finish->sums->panel.begin] = r[lane];
+            query_set_curve(query, terms.first_sample + lane - finish->sums->panel.begin, r[lane]);
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -178,4 +179,19 @@ void json_add_once(json_t *list, const char *text)
             return;
     }
     json_array_append_new(list, json_string(text));
+}
+
+struct short_text grouped(uint64_t count)
+{
+    struct short_text digits = count >= 1000 ? grouped(count / 1000) : (struct short_text){""};
+    text_append(digits.text, sizeof digits.text, count >= 1000 ? ",%03" PRIu64 : "%" PRIu64,
+                count % 1000);
+    return digits;
+}
+
+struct short_text counted(uint64_t count, const char *noun)
+{
+    struct short_text words = grouped(count);
+    text_append(words.text, sizeof words.text, " %s%s", noun, count == 1 ? "" : "s");
+    return words;
 }

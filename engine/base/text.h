@@ -28,6 +28,10 @@ struct short_text {
     char text[32];
 };
 struct short_text format_size(uint64_t bytes);
+/* "100,000" */
+struct short_text grouped(uint64_t count);
+/* "1 trace", "2,000 traces" */
+struct short_text counted(uint64_t count, const char *noun);
 
 /* A JSON string of any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *json_text(const char *text);

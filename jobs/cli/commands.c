@@ -115,6 +115,9 @@ const struct command commands[] = {
      WITH(NAME) | WITH(STATUS) | WITH(BACKEND) | WITH(SINCE) | WITH(LAST) | WITH(ALL) | WITH(JSON),
      command_history,
      "Show past runs", "Every run is recorded, on the queue or not. --json gives the whole records."},
+    {"report", "DIR", 1, 1, WITH(JSON), command_report,
+     "Draw a result folder's report.html again",
+     "Every job writes one. This needs only the folder, not the traces."},
     {"info", "FILE...", 1, SIZE_MAX, WITH(SET) | WITH(JSON), command_info,
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "

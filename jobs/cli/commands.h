@@ -87,6 +87,7 @@ extern const size_t command_count;
 const struct command *command_find(const char *name);
 bool command_takes(const struct command *command, enum flag_id flag);
 
-command_handler command_run, command_check, command_info, command_convert, command_verify,
-    command_devices, command_help, command_version, command_merge, command_submit, command_worker,
-    command_status, command_log, command_wait, command_cancel, command_retry, command_history;
+command_handler command_report, command_run, command_check, command_info, command_convert,
+    command_verify, command_devices, command_help, command_version, command_merge, command_submit,
+    command_worker, command_status, command_log, command_wait, command_cancel, command_retry,
+    command_history;

@@ -108,21 +108,6 @@ void say_json(const json_t *document)
     putchar('\n');
 }
 
-struct short_text grouped(uint64_t count)
-{
-    struct short_text digits = count >= 1000 ? grouped(count / 1000) : (struct short_text){""};
-    text_append(digits.text, sizeof digits.text, count >= 1000 ? ",%03" PRIu64 : "%" PRIu64,
-                count % 1000);
-    return digits;
-}
-
-struct short_text counted(uint64_t count, const char *noun)
-{
-    struct short_text words = grouped(count);
-    text_append(words.text, sizeof words.text, " %s%s", noun, count == 1 ? "" : "s");
-    return words;
-}
-
 struct short_text format_duration(double seconds)
 {
     uint64_t whole = seconds < 1e9 ? (uint64_t)seconds + 1 : 1000000000;

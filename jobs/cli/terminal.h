@@ -21,9 +21,5 @@ void say_wrapped(const char *lead, const char *text);
 void say_warnings(const json_t *messages);
 void say_json(const json_t *document);
 
-/* "100,000" */
-struct short_text grouped(uint64_t count);
-/* "1 trace", "2,000 traces" */
-struct short_text counted(uint64_t count, const char *noun);
 /* "2 h 5 min", rounded up */
 struct short_text format_duration(double seconds);

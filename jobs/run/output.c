@@ -12,10 +12,9 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/report.h"
 #include "spec/paths.h"
 
-#define RESULT_NAME "result.json"
-#define JOB_NAME "job-as-run.ini"
 #define RUNS_NAME "runs"
 #define STAGING_NAME ".tracemill-staging"
 #define LEAVING_NAME ".tracemill-leaving" /* earlier results, on their way to runs/ */
@@ -36,7 +35,7 @@ static struct path inside(const char *folder, const char *name)
 /* The names of the files that this job will publish, in a new array. */
 static json_t *list_own_files(const struct job *job)
 {
-    json_t *names = json_pack("[s, s]", RESULT_NAME, JOB_NAME);
+    json_t *names = json_pack("[s, s, s]", RESULT_NAME, JOB_NAME, REPORT_NAME);
     if (job->filter.reject > 0)
         json_array_append_new(names, json_string("filter.npz"));
     if (job->align.given)
@@ -360,10 +359,24 @@ static char *write_json(const json_t *document, struct error *error)
     return text;
 }
 
+/* The numbers are worth more than their picture, so a failure is only a warning. */
+static void stage_report(struct output *output, json_t *result, const char *job_text)
+{
+    struct error error;
+    if (stage_text(output, REPORT_NAME, report_draw(result, output->staging, job_text, &error),
+                   &error))
+        return;
+    error_prefix(&error, "there is no " REPORT_NAME " until `tracemill report` draws it");
+    json_array_append_new(json_object_get(result, "warnings"), json_text(error.message));
+}
+
 bool output_publish(struct output *output, json_t *result, struct error *error)
 {
-    if (!move_earlier_results(output->job, error) ||
-        !stage_text(output, JOB_NAME, job_to_ini(output->job, error), error))
+    char *job_text =
+        move_earlier_results(output->job, error) ? job_to_ini(output->job, error) : NULL;
+    if (job_text)
+        stage_report(output, result, job_text);
+    if (!stage_text(output, JOB_NAME, job_text, error))
         return false;
     json_t *names = list_folder(output->staging, error);
     return names &&

@@ -9,6 +9,8 @@
 #include "run/folder_lock.h"
 #include "spec/job.h"
 
+#define RESULT_NAME "result.json"
+#define JOB_NAME "job-as-run.ini"
 #define CHECKPOINT_NAME "checkpoint"
 
 /* Zero-initialise to begin. */
@@ -36,6 +38,7 @@ bool output_set_aside(struct output *output, struct error *error);
 bool output_discard(struct output *output, struct error *error);
 /* In place of publishing: leaves the folder as it was found, and unlocks it. */
 bool output_withdraw(struct output *output, struct error *error);
-/* Adds the job as it was run, lists the staged files in `result` as "files", and publishes all. */
+/* Adds the report and the job as it was run, lists the staged files in `result` as "files", and
+ * publishes all. */
 bool output_publish(struct output *output, json_t *result, struct error *error);
 void output_close(struct output *output);

@@ -84,11 +84,25 @@ INLINE void apply_matrix(struct column column, global const double *query, uint 
     }
 }
 
+/* The two largest |r| in a lane, or 0. */
+INLINE double2 lane_tops(local const double *square, uint lane)
+{
+    double2 tops = 0;
+    for (uint guess = 0; guess < TABLE_ROWS; guess++) {
+        const double r = square[square_index(guess, lane)];
+        const double size = r < 0 ? -r : r;
+        if (size > tops.y)
+            tops = size > tops.x ? (double2)(size, tops.x) : (double2)(tops.x, size);
+    }
+    return tops;
+}
+
 /* One group for each strip. A lane's 256 sums are a 16 x 16 square, of which each of 16 items holds
  * a row or a column in registers: along, down and down again, then along. A model with a matrix
  * has no tables to transform, which leaves zeros for the direct sum to start from. */
 kernel __attribute__((reqd_work_group_size(FINISH_GROUP, 1, 1))) void
-strip_peaks(RUN, uint first_slot, uint end_slot, uint either_sign, global double2 *restrict peaks)
+strip_peaks(RUN, uint first_slot, uint end_slot, uint either_sign, uint wants_tops,
+            global double2 *restrict peaks, global double2 *restrict tops)
 {
     local double square[FINISH_ROWS * FINISH_LANES];
     const uint id = get_local_id(0);
@@ -148,6 +162,8 @@ strip_peaks(RUN, uint first_slot, uint end_slot, uint either_sign, global double
             high = better_peak(high, (double2)(square[square_index(id + FINISH_GROUP, i)], slot),
                                either_sign);
         }
+        if (wants_tops && line == 0)
+            tops[(first_strip + strip) * LANES + first + lane] = lane_tops(square, lane);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     peaks[strip * TABLE_ROWS + id] = low;

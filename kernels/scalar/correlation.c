@@ -44,7 +44,7 @@ static void add_spectrum(const struct class_cells *cells, size_t first, const do
 }
 
 static void find_peaks(const struct class_cells *cells, const struct lane_terms *terms,
-                       const struct model_terms *model, struct peaks *peaks)
+                       const struct model_terms *model, struct peaks *peaks, struct lane_tops *tops)
 {
     double rows[CLASSES * BLOCK];
     for (size_t first = 0; first < cells->lanes; first += BLOCK) {
@@ -60,6 +60,8 @@ static void find_peaks(const struct class_cells *cells, const struct lane_terms 
                 double r = correlation_of(rows[guess * BLOCK + i], model, guess, terms, first + i);
                 offer_peak(peaks, guess, model->either_sign ? fabs(r) : r, r,
                            terms->first_sample + first + i);
+                if (tops)
+                    offer_top(tops, first + i, r);
             }
         }
     }

@@ -106,8 +106,22 @@ ALWAYS_INLINE void transform_and_score(vector_f64 *rows, const struct lane_terms
     }
 }
 
+static void find_tops(const vector_f64 *r, size_t lane, struct lane_tops *tops)
+{
+    vector_f64 first = {0};
+    vector_f64 second = {0};
+    for (size_t guess = 0; guess < CLASSES; guess++) {
+        const vector_f64 size =
+            max_f64((vector_f64)((vector_u64)r[guess] & INT64_MAX), (vector_f64){0});
+        second = max_f64(min_f64(size, first), second);
+        first = max_f64(size, first);
+    }
+    *(vector_f64 *)(tops->first + lane) = first;
+    *(vector_f64 *)(tops->second + lane) = second;
+}
+
 static void find_peaks(const struct class_cells *cells, const struct lane_terms *terms,
-                       const struct model_terms *model, struct peaks *peaks)
+                       const struct model_terms *model, struct peaks *peaks, struct lane_tops *tops)
 {
     vector_f64 rows[CLASSES];
     vector_f64 total[CLASSES];
@@ -127,5 +141,7 @@ static void find_peaks(const struct class_cells *cells, const struct lane_terms 
                 apply_spectrum(table->spectrum, rows, earlier, false, total);
         } while (done < model->table_count);
         transform_and_score(rows, terms, lane, model, peaks);
+        if (tops)
+            find_tops(rows, lane, tops);
     }
 }

@@ -228,7 +228,11 @@ def test_a_running_job_holds_its_folder_until_it_is_killed(tracemill):
     assert "another job is using" in refusal
     assert not (tracemill.folder / "other.h5").exists()
     tracemill("run", other, "--output", "results/job")
-    assert sorted(os.listdir(tracemill.folder / "results/job")) == ["job-as-run.ini", "result.json"]
+    assert sorted(os.listdir(tracemill.folder / "results/job")) == [
+        "job-as-run.ini",
+        "report.html",
+        "result.json",
+    ]
 
 
 def test_an_ignored_hangup_stays_ignored(tracemill):

@@ -12,7 +12,7 @@ from support.program import PROGRAM, strict_json
 
 SMALL = "[capture]\ntraces = 200\nsamples = 64\n"
 STATS = "[input]\npath = t.npy\n[stats]\n"
-RUN = ["job-as-run.ini", "result.json", "stats.npz"]
+RUN = ["job-as-run.ini", "report.html", "result.json", "stats.npz"]
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_earlier_results_move_to_runs(tracemill, out):
     for label in "abc":
         tracemill.run_job(STATS.replace("stats", f"stats.{label}"))
         kept.append(contents(out))
-        assert sorted(kept[-1]) == [*RUN[:2], f"stats.{label}.npz"]
+        assert sorted(kept[-1]) == [*RUN[:3], f"stats.{label}.npz"]
     assert earlier_runs(out) == kept[:2]
 
 
@@ -165,11 +165,11 @@ def test_a_run_that_fails_after_capturing_is_recorded(tracemill, out, nan_traces
     assert failed == result_in(out)
     assert (failed["status"], failed["results"]) == ("failed", {})
     assert "nan.npy" in failed["error"]
-    assert names(out) == [*RUN[:2], "runs"]
+    assert names(out) == [*RUN[:3], "runs"]
     assert earlier_runs(out) == [good]
 
 
-@pytest.mark.parametrize(("limit", "left"), [(3000, RUN[:2]), (100, [])])
+@pytest.mark.parametrize(("limit", "left"), [(3000, [RUN[0], RUN[2]]), (100, [])])
 def test_a_full_disk_leaves_no_partial_result(tracemill, out, limit, left):
     done = subprocess.run(
         [PROGRAM, "run", tracemill.write_job(STATS)],

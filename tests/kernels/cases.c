@@ -202,7 +202,7 @@ static void run_find_peaks(const struct kernels *kernels, const struct workload 
     struct class_cells cells[MAX_MODEL_TABLES];
     for (size_t table = 0; table < MAX_MODEL_TABLES; table++)
         cells[table] = cells_of(in, type, table);
-    kernels->find_peaks(cells, &in->terms, &in->model, &out->peaks);
+    kernels->find_peaks(cells, &in->terms, &in->model, &out->peaks, &out->tops);
     /* No later call can tie with these peaks, as few do in a long trace. */
     for (size_t guess = 0; guess < CLASSES; guess++)
         out->peaks.score[guess] *= 1 + 0x1p-40;

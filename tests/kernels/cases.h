@@ -30,7 +30,10 @@ struct outcome {
         double cells_f64[CLASSES * MAX_LANES];
         struct integer_moments integer_moments;
         struct float_moments float_moments;
-        struct peaks peaks;
+        struct {
+            struct peaks peaks;
+            struct lane_tops tops;
+        };
     };
     uint32_t value;
 };

@@ -84,6 +84,8 @@ def assert_predictions(arrays, traces, predict, tolerance=1e-9):
         np.testing.assert_allclose(np.abs(at_peak), peaks, rtol=0, atol=tolerance)
         best = np.flatnonzero(peaks > peaks.max() - 1e-10)[0]
         np.testing.assert_allclose(arrays["best_r"][row], r[best], rtol=0, atol=tolerance)
+        others = np.abs(np.delete(r, best, axis=0)).max(axis=0)
+        np.testing.assert_allclose(arrays["other_r"][row], others, rtol=0, atol=tolerance)
 
 
 def assert_statistics(arrays, traces):

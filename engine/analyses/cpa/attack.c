@@ -74,25 +74,43 @@ static bool make_terms(void *context, size_t index, unsigned worker, struct erro
     return true;
 }
 
-static struct class_query query_of(struct byte_attack *attack, struct peaks *peaks)
+static struct class_query query_of(const struct cpa *cpa, size_t index, struct peaks *peaks,
+                                   bool with_curves)
 {
+    const struct byte_attack *attack = &cpa->attacks[index];
+    const struct sample_arrays *arrays = &cpa->base.arrays;
     return (struct class_query){
-        .table = attack->table, .window = attack->window, .model = &attack->terms, .peaks = peaks};
+        .table = attack->table,
+        .window = attack->window,
+        .model = &attack->terms,
+        .peaks = peaks,
+        .curve = with_curves ? sample_arrays_row(arrays, index) : NULL,
+        .others = with_curves ? sample_arrays_row(arrays, cpa->attack_count + index) : NULL,
+    };
 }
 
+enum occasion {
+    AT_REPORT,
+    AT_PANEL_END,
+    ON_REVISIT, /* which is for the curves alone */
+};
+
 /* A report point has peaks of its own, while the final ones grow from panel to panel. */
-static bool find_peaks(struct cpa *cpa, bool so_far, struct error *error)
+static bool find_peaks(struct cpa *cpa, enum occasion occasion, struct error *error)
 {
     const struct selection *selection = cpa->base.selection;
     for (size_t i = 0; i < cpa->attack_count; i++) {
         struct byte_attack *attack = &cpa->attacks[i];
         peaks_reset(&attack->peaks_so_far);
-        cpa->queries[i] = query_of(attack, so_far ? &attack->peaks_so_far : &attack->peaks);
+        cpa->queries[i] =
+            query_of(cpa, i, occasion == AT_PANEL_END ? &attack->peaks : &attack->peaks_so_far,
+                     occasion != AT_REPORT && !cpa->base.pairs);
     }
     if (!pool_run(cpa->base.pool, cpa->attack_count, make_terms, cpa, error) ||
         !selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count, error))
         return false;
-    for (size_t i = 0; cpa->convergence.every != REPORT_NEVER && i < cpa->attack_count; i++)
+    const bool records = cpa->convergence.every != REPORT_NEVER && occasion != ON_REVISIT;
+    for (size_t i = 0; records && i < cpa->attack_count; i++)
         report_log_record(&cpa->convergence, selection->traces, i * CLASSES,
                           cpa->queries[i].peaks->score, CLASSES);
     return true;
@@ -106,7 +124,7 @@ static uint64_t next_cpa_report(const struct analysis *analysis, uint64_t traces
 static bool report_cpa(struct analysis *analysis, struct error *error)
 {
     struct cpa *cpa = (struct cpa *)analysis;
-    if (!find_peaks(cpa, true, error))
+    if (!find_peaks(cpa, AT_REPORT, error))
         return false;
     uint8_t parts[MAX_KEY_PARTS];
     uint8_t key[MAX_KEY_BYTES];
@@ -142,17 +160,18 @@ static bool trace_leaders(struct cpa *cpa, struct range samples, struct error *e
             continue;
         note_leader(cpa, range_overlap(attack->window, samples), i, leader);
         struct class_query *query = &cpa->queries[count++];
-        *query = query_of(attack, NULL);
+        *query = query_of(cpa, i, NULL, true);
         query->guess = (size_t)leader;
         query->predictions = attack->predictions;
-        query->curve = sample_arrays_row(&cpa->base.arrays, i);
         predictor_of_guess(&attack->predictor, query->guess, attack->predictions);
     }
     if (!sums->ops->trace_guesses(sums, cpa->queries, count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < range_length(sums->panel); j++)
+        for (size_t j = 0; j < range_length(sums->panel); j++) {
             cpa->queries[i].curve[j] = reported_r(cpa, cpa->queries[i].curve[j]);
+            cpa->queries[i].others[j] = fabs(reported_r(cpa, cpa->queries[i].others[j]));
+        }
     }
     return true;
 }
@@ -161,8 +180,7 @@ static bool finish_cpa_panel(struct analysis *analysis, struct range samples, bo
                              struct error *error)
 {
     struct cpa *cpa = (struct cpa *)analysis;
-    return (again ? pool_run(analysis->pool, cpa->attack_count, make_terms, cpa, error)
-                  : find_peaks(cpa, false, error)) &&
+    return find_peaks(cpa, again ? ON_REVISIT : AT_PANEL_END, error) &&
            trace_leaders(cpa, samples, error);
 }
 
@@ -262,7 +280,7 @@ static bool finish_pairs_panel(struct analysis *analysis, struct range samples, 
                                struct error *error)
 {
     (void)samples, (void)again;
-    return find_peaks((struct cpa *)analysis, false, error);
+    return find_peaks((struct cpa *)analysis, AT_PANEL_END, error);
 }
 
 const struct analysis_ops cpa2_analysis = {

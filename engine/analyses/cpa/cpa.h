@@ -27,6 +27,9 @@ struct byte_attack {
 /* Panels end only at multiples of this, the narrowest strip, and at the ends of the samples. */
 #define LEADER_SAMPLES 16
 
+/* The sample arrays are best_r of each attack, and then other_r of each. */
+#define CURVES_PER_BYTE 2
+
 struct cpa {
     struct analysis base;
     struct target target;
@@ -62,12 +65,12 @@ static inline const struct cpa *cpa_inner(const struct cpa *cpa)
 static inline int16_t *cpa_leaders_at(const struct cpa *cpa, uint64_t sample)
 {
     const size_t place = sample / LEADER_SAMPLES - cpa->base.arrays.samples.begin / LEADER_SAMPLES;
-    return cpa->leaders + place * cpa->base.arrays.rows;
+    return cpa->leaders + place * cpa->base.arrays.rows / CURVES_PER_BYTE;
 }
 
 static inline size_t cpa_leader_bytes(const struct cpa *cpa, struct range samples)
 {
-    return range_piece_count(samples, LEADER_SAMPLES) * cpa->base.arrays.rows *
+    return range_piece_count(samples, LEADER_SAMPLES) * cpa->base.arrays.rows / CURVES_PER_BYTE *
            sizeof *cpa->leaders;
 }
 

@@ -257,6 +257,8 @@ static bool write_round(const struct cpa *cpa, struct npz_writer *npz, struct er
            (cpa->base.pairs ||
             (sample_arrays_write_matrix(curves, (struct range){0, count},
                                         name_of(cpa, "best_r").text, npz, error) &&
+             sample_arrays_write_matrix(curves, (struct range){count, 2 * count},
+                                        name_of(cpa, "other_r").text, npz, error) &&
              sample_arrays_write_axis(curves, name_of(cpa, "sample").text, npz, error))) &&
            (cpa->convergence.every == REPORT_NEVER ||
             convergence_write(&cpa->convergence, known_key_holds(&cpa->known) ? known : NULL,

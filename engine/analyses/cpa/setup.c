@@ -32,7 +32,7 @@ static bool add_attack(struct cpa *cpa, size_t byte, size_t part, struct range w
             return false;
     }
     analysis->arrays.samples = range_hull(analysis->arrays.samples, window);
-    analysis->arrays.rows += !analysis->pairs;
+    analysis->arrays.rows += analysis->pairs ? 0 : CURVES_PER_BYTE;
     return selection_want_classes(analysis->selection, cpa->classes, byte, attack->partner, window,
                                   &attack->table, error);
 }

@@ -108,7 +108,9 @@ static bool launch_peaks(struct search *search, struct error *error)
         add_argument(&find, NULL, slots_before(share, search->samples.begin));
         add_argument(&find, NULL, slots_before(share, search->samples.end));
         add_argument(&find, NULL, either_sign);
+        add_argument(&find, NULL, search->query->curve != NULL);
         add_argument(&find, share->peaks, 0);
+        add_argument(&find, share->curve, 0);
         const struct launch fold = {
             KERNEL_FOLD_PEAKS, CLASSES,
             ARGUMENTS({.buffer = share->peaks}, {.number = count}, {.number = either_sign},
@@ -117,6 +119,23 @@ static bool launch_peaks(struct search *search, struct error *error)
              launch_kernel(&share->launcher, &fold, &search->pending, error);
     }
     return ok;
+}
+
+static bool collect_tops(const struct search *search, struct error *error)
+{
+    const struct share *share = search->share;
+    const size_t first = slots_before(share, search->samples.begin);
+    const size_t count = slots_before(share, search->samples.end) - first;
+    double(*tops)[2] = share->sums->scratch.data;
+    if (!device_read(share->device, share->curve, first * sizeof *tops, count * sizeof *tops, tops,
+                     error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const size_t place = sample_at(share, first + i) - share->sums->base.panel.begin;
+        search->query->curve[place] = tops[i][0];
+        search->query->others[place] = tops[i][1];
+    }
+    return true;
 }
 
 static bool collect_peaks(struct search *search, struct error *error)
@@ -133,7 +152,7 @@ static bool collect_peaks(struct search *search, struct error *error)
             offer_peak(search->query->peaks, guess, search->query->model->either_sign ? fabs(r) : r,
                        r, sample_at(share, (size_t)best[guess].slot));
     }
-    return true;
+    return !search->query->curve || collect_tops(search, error);
 }
 
 static bool launch_curve(struct search *search, struct error *error)
@@ -165,8 +184,8 @@ static bool collect_curve(struct search *search, struct error *error)
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!isnan(curve[i]))
-            search->query->curve[sample_at(share, first + i) - share->sums->base.panel.begin] =
-                curve[i];
+            query_set_curve(search->query,
+                            sample_at(share, first + i) - share->sums->base.panel.begin, curve[i]);
     }
     return true;
 }

@@ -95,7 +95,7 @@ static const char *compare_answers(const struct trial *trial, const struct trial
         if (!is_close(a->r[guess], b->r[guess], 1) || a->sample[guess] != b->sample[guess])
             return "peaks";
     }
-    for (size_t i = 0; i < trial->tables * range_length(trial->panel); i++) {
+    for (size_t i = 0; i < 2 * trial->tables * range_length(trial->panel); i++) {
         if (!is_close(found->curves[i], known->curves[i], 1))
             return "curves";
     }

@@ -41,7 +41,7 @@ static struct sums_cost cost(const struct backend *base, const struct sums_shape
     const struct opencl_backend *backend = (const struct opencl_backend *)base;
     const size_t lanes = lane_count(shape->type);
     const uint64_t per_sample =
-        (shape->table_count * CLASSES + MOMENT_COUNT + TERM_COUNT + 2) * WORD;
+        (shape->table_count * CLASSES + MOMENT_COUNT + TERM_COUNT + 3) * WORD;
     struct sums_cost total = {0, (MOMENT_COUNT + 2) * WORD + sizeof(struct column_summary) + 1,
                               WIDEST_SHARE};
     bool shares_memory = false;
@@ -164,7 +164,7 @@ static bool open_share(struct share *share, const struct opencl_backend *backend
         {&share->query, min_u64(MATRIX_QUERY_BYTES, share->device->info.buffer_bytes), finishes},
         {&share->peaks, min_u64(share->most_strips, RUN_STRIPS) * PEAK_BYTES, finishes},
         {&share->best, PEAK_BYTES, finishes},
-        {&share->curve, row, finishes},
+        {&share->curve, 2 * row, finishes},
     };
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         if (buffers[i].wanted)

@@ -192,7 +192,7 @@ struct trial_answers *trial_finish(const struct trial *trial, struct sums *sums,
 {
     const size_t samples = range_length(trial->panel);
     struct trial_answers *answers =
-        allocate(1, sizeof *answers + trial->tables * samples * sizeof(double), error);
+        allocate(1, sizeof *answers + 2 * trial->tables * samples * sizeof(double), error);
     if (!answers)
         return NULL;
     answers->curves = (double *)(answers + 1);
@@ -205,7 +205,8 @@ struct trial_answers *trial_finish(const struct trial *trial, struct sums *sums,
                                           .peaks = &answers->peaks[i],
                                           .guess = TRACED_GUESS,
                                           .predictions = trial->matrix + i * CLASSES,
-                                          .curve = answers->curves + i * samples};
+                                          .curve = answers->curves + 2 * i * samples,
+                                          .others = answers->curves + (2 * i + 1) * samples};
     }
     if (sums->ops->find_peaks(sums, queries, trial->tables, error) &&
         sums->ops->trace_guesses(sums, queries, trial->tables, error))

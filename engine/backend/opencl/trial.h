@@ -28,7 +28,7 @@ struct trial {
 /* What a closed panel says, for each table. */
 struct trial_answers {
     struct peaks peaks[TRIAL_MAX_TABLES];
-    double *curves; /* each as long as the panel */
+    double *curves; /* two for each table, each as long as the panel */
 };
 
 /* Close it even if this fails. */

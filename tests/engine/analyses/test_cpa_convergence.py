@@ -83,7 +83,7 @@ def test_it_does_not_stop_at_the_cost_of_another_attack(tracemill):
     job = capture_job(traces=900) + "[cpa]\nstop_when_verified = yes\n[cpa.lsb]\nmodel = sbox_lsb\n"
     result = tracemill.run_job(job)
     assert result["input"]["traces_used"] == 900
-    assert "another attack" in result["warnings"][0]
+    assert "another analysis" in result["warnings"][0]
 
 
 def test_a_two_round_attack_stops_in_its_second_round(tracemill):

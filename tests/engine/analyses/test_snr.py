@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from support.aes import INVERSE_SBOX, KEY_BYTES, SBOX, WEIGHT, encrypt
 from support.assessment import assert_snr
 from support.capture import capture_job
@@ -25,8 +26,12 @@ def test_by_text_byte(tracemill, dtype):
     for byte, snr in zip(result["bytes"], arrays["snr"], strict=True):
         edged = np.pad(snr, 1)
         tops = np.flatnonzero((snr > edged[:-2]) & (snr >= edged[2:]))
-        assert [point["sample"] for point in byte["points"]] == sorted(tops, key=lambda s: -snr[s])[:3]
+        assert [point["sample"] for point in byte["points"]] == sorted(tops, key=lambda s: -snr[s])[
+            :3
+        ]
         assert byte["noise_snr"] == pytest.approx(np.median(snr), rel=0.1)
+        known = stats.f.isf(1e-3 / (16 * 70), 255, 3000 - 256) * 255 / (3000 - 256)
+        assert byte["threshold"] == pytest.approx(known, rel=0.01)
 
 
 @needs_pocl
