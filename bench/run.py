@@ -9,6 +9,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import analysis
+import capture
 import convert
 import keys
 import opencl
@@ -16,7 +17,7 @@ import overnight
 from harness import BUILD, PROGRAM, ROOT, Bench, Record, output_of
 
 # A suite is a module with `run(bench)`, which yields one record for each case that is wanted.
-SUITES = [analysis, convert, opencl, keys, overnight]
+SUITES = [analysis, capture, convert, opencl, keys, overnight]
 
 
 def describe_machine() -> Record:

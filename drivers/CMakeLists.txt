@@ -1,2 +1,2 @@
 add_room(drivers)
-target_link_libraries(drivers PUBLIC engine)
+target_link_libraries(drivers PUBLIC engine PRIVATE PkgConfig::LIBUSB)

@@ -1,164 +1,201 @@
+/* The storing side of a capture, and its summary. */
 #include "capture.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "acquisition.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "plan.h"
-#include "texts.h"
 #include "traces/store/store.h"
 
-/* Enough to keep many threads busy, and little enough to answer a signal at once. */
-#define BATCH_BYTES (8 * MIB)
-
 struct capture {
-    const struct capture_config *config;
-    const struct driver *driver;
-    struct capture_format format;
+    struct capture_config config; /* with its seed settled */
+    struct capture_past past;
+    struct acquisition acquisition;
     struct pool *pool;
-    void *device;
     struct store_writer *writer;
-    struct capture_batch batch;
-    size_t batch_capacity;
+    struct tally tally; /* of what the writer has been given */
+    bool has_begun;
 };
 
-static bool allocate_batch(struct capture *capture, struct error *error)
+static json_t *begin_record(const struct capture *capture, struct error *error)
 {
-    const struct capture_config *config = capture->config;
-    size_t rows = min_u64(divide_up(BATCH_BYTES, capture_row_bytes(config)), config->traces);
-    capture->batch_capacity = rows;
-    for (size_t i = 0; i < capture->format.field_count; i++) {
-        capture->batch.fields[i] = allocate(rows, capture->format.fields[i].width, error);
-        if (!capture->batch.fields[i])
-            return false;
-    }
-    capture->batch.samples =
-        allocate(rows * config->samples, value_size(capture->format.type), error);
-    return capture->batch.samples != NULL;
+    const struct acquisition *acquisition = &capture->acquisition;
+    json_t *record = capture_record(&capture->config, error);
+    json_t *device = acquisition->driver->identify(acquisition->device);
+    json_t *counts = tally_to_json(&capture->tally);
+    const bool ok =
+        json_object_update(record, device) == 0 && json_object_update(record, counts) == 0;
+    json_decref(device);
+    json_decref(counts);
+    if (ok)
+        return record;
+    json_decref(record);
+    error_set(error, ERROR_FAILED, NULL, "out of memory");
+    return NULL;
 }
 
-static bool open_writer(struct capture *capture, struct error *error)
+static bool open_writer(struct capture *capture, unsigned threads, struct error *error)
 {
-    const struct capture_config *config = capture->config;
+    const struct capture_config *config = &capture->config;
+    const struct capture_format *format = &capture->acquisition.format;
     struct store_layout layout = {
-        .type = capture->format.type,
+        .type = format->type,
         .samples = config->samples,
-        .scale = capture->format.scale,
-        .offset = capture->format.offset,
-        .fields = capture->format.fields,
-        .field_count = capture->format.field_count,
+        .scale = format->scale,
+        .offset = format->offset,
+        .fields = format->fields,
+        .field_count = format->field_count,
         .compression = config->compression,
-        .expected_traces = config->traces,
+        .expected_traces = config->traces == TRACES_UNLIMITED ? 0 : config->traces,
     };
-    char *folder = path_folder(config->path, error);
-    json_t *record = capture_record(config, error);
-    if (folder && record && make_folders(folder, error))
+    capture->pool = pool_create(threads, error);
+    char *folder = capture->pool ? path_folder(config->path, error) : NULL;
+    json_t *record = folder ? begin_record(capture, error) : NULL;
+    if (record && make_folders(folder, error))
         capture->writer = store_writer_open(config->path, &layout, record, capture->pool, error);
     json_decref(record);
     free(folder);
-    return capture->writer != NULL;
+    /* The store's settings were checked before the writer took its lock. */
+    return capture->writer &&
+           (store_writer_count(capture->writer) == capture->past.tally.traces ||
+            fail_run(error, "%s: another process has just written to it; run the job again",
+                     config->path));
+}
+
+/* Losses are committed together with the traces around them. */
+static bool store_batch(struct capture *capture, const struct capture_batch *batch,
+                        const struct tally *tally, struct error *error)
+{
+    const void *fields[MAX_CAPTURE_FIELDS];
+    for (size_t i = 0; i < MAX_CAPTURE_FIELDS; i++)
+        fields[i] = batch->fields[i];
+    const bool urgent = tally_lost(tally) != tally_lost(&capture->tally) ||
+                        tally->reconnects != capture->tally.reconnects;
+    capture->tally = *tally;
+    json_t *counts = tally_to_json(tally);
+    const bool ok =
+        store_writer_amend(capture->writer, counts, urgent, error) &&
+        store_writer_append(capture->writer, batch->count, batch->samples, fields, error);
+    json_decref(counts);
+    return ok;
+}
+
+static bool check_disk(const struct capture_config *config, struct error *error)
+{
+    const uint64_t available = capture_free_bytes(config->path);
+    return available >= config->min_free ||
+           fail_run(error,
+                    "the disk has only %s free, less than capture.min_free; make room and run the "
+                    "job again to go on",
+                    format_size(available).text);
+}
+
+/* After a signal or with the disk nearly full, what has been acquired is still stored. */
+static bool fill_store(struct capture *capture, struct monitor *monitor, struct error *error)
+{
+    const struct capture_config *config = &capture->config;
+    struct progress progress = {"capture", "traces", capture->past.tally.traces, config->traces};
+    bool is_wanted = monitor_step(monitor, progress, error);
+    if (!is_wanted || !acquisition_start(&capture->acquisition, progress.done, error))
+        return false;
+    capture->has_begun = true;
+    for (bool more = true; more;) {
+        struct capture_batch batch;
+        struct tally tally;
+        more = ring_take(capture->acquisition.ring, &batch, &tally);
+        if (!store_batch(capture, &batch, &tally, error))
+            return false;
+        progress.done += batch.count;
+        is_wanted = is_wanted && monitor_step(monitor, progress, error) &&
+                    (progress.done == progress.total || check_disk(config, error));
+        if (!is_wanted)
+            acquisition_stop(&capture->acquisition);
+    }
+    return is_wanted;
+}
+
+static void add_tally(struct tally *total, const struct tally *part)
+{
+    total->traces += part->traces;
+    for (size_t cause = 0; cause < LOSS_CAUSES; cause++)
+        total->losses[cause] += part->losses[cause];
+    total->clipped += part->clipped;
+    total->reconnects += part->reconnects;
+}
+
+/* Traces that a failed writer could not commit were overrun like any that it could not take. */
+static void count_unwritten(struct capture *capture, uint64_t committed)
+{
+    struct tally *tally = &capture->tally;
+    *tally = capture->acquisition.tally;
+    const uint64_t kept = committed - capture->past.tally.traces;
+    tally->losses[LOSS_OVERRUN] += tally->traces - kept;
+    tally->traces = kept;
+    tally->clipped = min_u64(tally->clipped, kept);
 }
 
 /* The device comes before the store, so that a missing one leaves no file. */
-static bool open_capture(struct capture *capture, unsigned threads, struct error *error)
+static bool capture_missing_traces(struct capture *capture, unsigned threads,
+                                   struct monitor *monitor, struct error *error)
 {
-    capture->pool = pool_create(threads, error);
-    if (!capture->pool || !allocate_batch(capture, error))
-        return false;
-    capture->device = capture->driver->open(capture->config, capture->pool, error);
-    return capture->device && open_writer(capture, error);
-}
-
-/* Fails if the traces could not all be made safe. */
-static bool close_capture(struct capture *capture, struct error *error)
-{
-    if (capture->device)
-        capture->driver->close(capture->device);
-    bool ok = !capture->writer || store_writer_close(capture->writer, error);
-    free(capture->batch.samples);
-    for (size_t i = 0; i < capture->format.field_count; i++)
-        free(capture->batch.fields[i]);
+    bool ok = acquisition_open(&capture->acquisition, &capture->config, threads, error) &&
+              open_writer(capture, threads, error) && fill_store(capture, monitor, error);
+    struct error later;
+    ok &= acquisition_close(&capture->acquisition, ok ? error : &later);
+    if (capture->writer) {
+        const uint64_t committed = store_writer_committed(capture->writer);
+        const bool had_failed = store_writer_has_failed(capture->writer);
+        const bool closed = store_writer_close(capture->writer, error);
+        if (capture->has_begun && (had_failed || !closed))
+            count_unwritten(capture, committed);
+        ok &= closed;
+    }
     pool_destroy(capture->pool);
     return ok;
 }
 
-static void choose_inputs(struct capture *capture)
+static json_t *summarise(const struct capture *capture, double seconds)
 {
-    const struct capture_config *config = capture->config;
-    struct capture_batch *batch = &capture->batch;
-    for (size_t row = 0; row < batch->count; row++) {
-        memcpy(batch->fields[CAPTURE_KEY] + row * AES_BLOCK, config->key, AES_BLOCK);
-        enum text_group group = texts_choose(config, batch->first_trace + row,
-                                             batch->fields[CAPTURE_PLAINTEXT] + row * AES_BLOCK);
-        if (config->texts == TEXTS_TVLA)
-            batch->fields[capture->format.field_count - 1][row] = (uint8_t)group;
-    }
-}
-
-static bool store_batch(struct capture *capture, struct error *error)
-{
-    const struct capture_batch *batch = &capture->batch;
-    const void *fields[MAX_CAPTURE_FIELDS];
-    for (size_t i = 0; i < MAX_CAPTURE_FIELDS; i++)
-        fields[i] = batch->fields[i];
-    return store_writer_append(capture->writer, batch->count, batch->samples, fields, error);
-}
-
-static bool fill_store(struct capture *capture, uint64_t stored, struct monitor *monitor,
-                       struct error *error)
-{
-    /* The store's settings were checked before the writer took its lock. */
-    if (store_writer_count(capture->writer) != stored)
-        return fail_run(error, "%s: another process has just written to it; run the job again",
-                        capture->config->path);
-    struct capture_batch *batch = &capture->batch;
-    struct progress progress = {"capture", "traces", stored, capture->config->traces};
-    while (monitor_step(monitor, progress, error)) {
-        if (progress.done == progress.total)
-            return true;
-        batch->first_trace = progress.done;
-        batch->count = min_u64(capture->batch_capacity, progress.total - progress.done);
-        choose_inputs(capture);
-        if (!capture->driver->read(capture->device, batch, error) || !store_batch(capture, error))
-            return false;
-        progress.done += batch->count;
-    }
-    return false;
-}
-
-static bool capture_missing_traces(const struct capture_config *config, uint64_t stored,
-                                   unsigned threads, struct monitor *monitor, struct error *error)
-{
-    struct capture capture = {
-        .config = config,
-        .driver = driver_for(config),
-        .format = capture_format_of(config),
-    };
-    bool filled =
-        open_capture(&capture, threads, error) && fill_store(&capture, stored, monitor, error);
-    return close_capture(&capture, error) && filled;
+    const struct capture_config *config = &capture->config;
+    struct tally total = capture->past.tally;
+    add_tally(&total, &capture->tally);
+    json_t *summary = json_pack(
+        "{ss so so sI so sI sb sf}", "driver", driver_names[config->driver], "path",
+        json_text(config->path), "seed",
+        capture_has_texts(config) ? json_integer((json_int_t)config->seed) : json_null(), "traces",
+        (json_int_t)total.traces, "traces_requested",
+        config->traces == TRACES_UNLIMITED ? json_null() : json_integer((json_int_t)config->traces),
+        "traces_captured", (json_int_t)capture->tally.traces, "reused", !capture->has_begun,
+        "seconds", seconds);
+    json_t *counts = tally_to_json(&capture->tally);
+    json_object_update(summary, counts);
+    json_decref(counts);
+    json_object_set_new(summary, "totals", tally_to_json(&total));
+    return summary;
 }
 
 bool capture_run(const struct capture_config *config, unsigned threads, json_t **summary,
                  struct monitor *monitor, struct error *error)
 {
-    double start = clock_seconds();
-    uint64_t stored;
-    if (!capture_check(config, &stored, error))
+    const double start = clock_seconds();
+    *summary = NULL;
+    struct capture capture = {.config = *config};
+    if (!capture_survey(config, &capture.past, error))
         return false;
-    bool reused = stored >= config->traces;
+    capture.config.seed = capture.past.seed;
+    capture.config.seed_is_open = false;
     bool repaired; /* a complete store still needs it if its writer was killed while closing */
-    if (reused ? !store_repair(config->path, &repaired, monitor, error)
-               : !capture_missing_traces(config, stored, threads, monitor, error))
-        return false;
-
-    uint64_t traces = max_u64(stored, config->traces);
-    *summary = json_pack(
-        "{ss so sI sI sI sI sb sf}", "driver", driver_names[config->driver], "path",
-        json_text(config->path), "seed", (json_int_t)config->seed, "traces", (json_int_t)traces,
-        "traces_requested", (json_int_t)config->traces, "traces_captured",
-        (json_int_t)(traces - stored), "reused", reused, "seconds", clock_seconds() - start);
-    return *summary || fail_run(error, "out of memory");
+    const bool ok = capture.past.tally.traces >= min_u64(config->traces, MAX_TRACES)
+                        ? store_repair(config->path, &repaired, monitor, error)
+                        : capture_missing_traces(&capture, threads, monitor, error);
+    if (ok || capture.has_begun)
+        *summary = summarise(&capture, clock_seconds() - start);
+    if (!ok && capture.has_begun)
+        text_append(error->message, sizeof error->message, ". In %s: %s", config->path,
+                    tally_describe(&capture.tally).text);
+    return ok && (*summary || fail_run(error, "out of memory"));
 }

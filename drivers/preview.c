@@ -28,7 +28,7 @@ static struct array *preview_array(const struct capture_config *config, const ch
         .ops = &ops,
         .name = text_format(error, "%s:%s%s", config->path, folder, dataset->name),
         .type = dataset->type,
-        .rows = config->traces,
+        .rows = min_u64(config->traces, MAX_TRACES),
         .columns = dataset->width,
         .block_rows = 1,
         .block_columns = dataset->width,

@@ -12,6 +12,8 @@ enum random_purpose {
     RANDOM_MASK,
     RANDOM_JITTER,
     RANDOM_NOISE,
+    RANDOM_KEY,
+    RANDOM_FAULT,
 };
 
 struct random_stream {

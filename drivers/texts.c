@@ -30,3 +30,11 @@ enum text_group texts_choose(const struct capture_config *config, uint64_t trace
     }
     return group;
 }
+
+void texts_choose_key(const struct capture_config *config, uint64_t trace, uint8_t key[AES_BLOCK])
+{
+    if (config->key.is_random)
+        random_fill(random_stream_for(config->seed, trace, RANDOM_KEY), key, AES_BLOCK);
+    else
+        memcpy(key, config->key.bytes, AES_BLOCK);
+}

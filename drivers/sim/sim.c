@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sim/gaussian.h"
+#include "sim/mishaps.h"
 #include "sim/timing.h"
 
 /* Raise it with any change to the traces that a seed gives, so that no store mixes two kinds. */
@@ -25,7 +26,8 @@
 struct simulator {
     const struct capture_config *config;
     struct pool *pool;
-    struct aes128 aes;
+    struct aes128 aes; /* of a fixed key */
+    struct mishaps mishaps;
     struct leak_places places;
     int8_t *waveform;
     int32_t bit_gain;   /* the level of one bit of Hamming weight */
@@ -62,7 +64,7 @@ static bool check(const struct capture_config *config, struct error *error)
         return fail_setting(error, "capture.share_gap",
                             "share_gap has no effect on %s; remove it or set leakage = masked",
                             sim_leakage_names[sim->leakage]);
-    return timing_check(config, error);
+    return mishaps_check(sim, error) && timing_check(config, error);
 }
 
 static void describe(const struct capture_config *config, struct capture_format *format)
@@ -71,6 +73,7 @@ static void describe(const struct capture_config *config, struct capture_format 
     format->type = config->sim.bits <= 8 ? VALUE_U8 : config->sim.bits < 16 ? VALUE_I16 : VALUE_U16;
     format->scale = 1.0 / (1 << config->sim.bits);
     format->offset = -0.5;
+    format->highest = (1 << config->sim.bits) - 1;
     if (config->sim.leakage == LEAKAGE_MASKED)
         format->fields[format->field_count++] = (struct store_field){"mask", VALUE_U8, AES_BLOCK};
 }
@@ -105,31 +108,47 @@ static void set_gains(struct simulator *simulator)
     simulator->noise_gain = (int16_t)((gain * noise / one + GAUSSIAN_ONE / 2) / GAUSSIAN_ONE);
 }
 
-static void *open_simulator(const struct capture_config *config, struct pool *pool,
+static void close_simulator(void *device)
+{
+    struct simulator *simulator = device;
+    pool_destroy(simulator->pool);
+    free(simulator->waveform);
+    free(simulator);
+}
+
+static void *open_simulator(const struct driver_context *context, struct capture_format *format,
                             struct error *error)
 {
+    (void)format;
+    const struct capture_config *config = context->config;
     struct simulator *simulator = allocate(1, sizeof *simulator, error);
     if (!simulator)
         return NULL;
     simulator->config = config;
-    simulator->pool = pool;
+    simulator->mishaps.context = context;
     simulator->task_rows = divide_up(TASK_SAMPLES, config->samples);
     simulator->places = timing_place_leaks(config);
-    aes128_expand(&simulator->aes, config->key);
+    aes128_expand(&simulator->aes, config->key.bytes);
     set_gains(simulator);
     gaussian_prepare(&simulator->gaussian);
     simulator->waveform = timing_draw_waveform(config, error);
-    if (simulator->waveform)
+    simulator->pool = simulator->waveform ? pool_create(context->threads, error) : NULL;
+    if (simulator->pool)
         return simulator;
-    free(simulator);
+    close_simulator(simulator);
     return NULL;
 }
 
-static void close_simulator(void *device)
+static json_t *identify(const void *device)
 {
-    struct simulator *simulator = device;
-    free(simulator->waveform);
-    free(simulator);
+    const struct simulator *simulator = device;
+    return mishaps_describe(&simulator->config->sim);
+}
+
+static bool reconnect(void *device, struct fault *fault)
+{
+    (void)device, (void)fault;
+    return true;
 }
 
 static void add_leak(const struct simulator *simulator, struct leaks *leaks, uint64_t sample,
@@ -146,8 +165,11 @@ static void encrypt_row(const struct simulator *simulator, size_t row, uint64_t 
     const struct capture_config *config = simulator->config;
     const struct capture_batch *batch = simulator->batch;
     uint8_t states[AES128_ROUNDS + 1][AES_BLOCK];
-    aes128_encrypt_states(&simulator->aes, batch->fields[CAPTURE_PLAINTEXT] + row * AES_BLOCK,
-                          states);
+    struct aes128 own;
+    if (config->key.is_random)
+        aes128_expand(&own, batch->fields[CAPTURE_KEY] + row * AES_BLOCK);
+    aes128_encrypt_states(config->key.is_random ? &own : &simulator->aes,
+                          batch->fields[CAPTURE_PLAINTEXT] + row * AES_BLOCK, states);
     memcpy(batch->fields[CAPTURE_CIPHERTEXT] + row * AES_BLOCK, states[AES128_ROUNDS], AES_BLOCK);
 
     uint8_t *masks = NULL;
@@ -231,20 +253,47 @@ static bool simulate_rows(void *context, size_t task, unsigned worker, struct er
     return true;
 }
 
-static bool read_batch(void *device, struct capture_batch *batch, struct error *error)
+/* A wrong ciphertext and a clipped trace are left for the capture loop to notice. */
+static bool spoil_last_row(const struct capture_config *config, struct capture_batch *batch,
+                           unsigned mishap, struct fault *fault)
+{
+    const size_t row = batch->count - 1;
+    if (mishap == LOSS_WRONG_CIPHERTEXT) {
+        batch->fields[CAPTURE_CIPHERTEXT]
+                     [row * AES_BLOCK + (batch->first_trace + row) % AES_BLOCK] ^= 1;
+        return true;
+    }
+    const int32_t spike = FULL_SCALE;
+    digitise(&spike, 1, config->sim.bits, batch->samples, row * config->samples);
+    if (mishap == SIM_CLIP)
+        return true;
+    batch->count--;
+    return fail_attempt(fault, mishap == SIM_UNPLUG ? FAULT_UNPLUGGED : mishap,
+                        "the simulator injected %s; lower its chance in capture.faults",
+                        fault_names[mishap]);
+}
+
+static bool acquire(void *device, struct capture_batch *batch, struct fault *fault)
 {
     struct simulator *simulator = device;
     simulator->batch = batch;
-    return pool_run(simulator->pool, divide_up(batch->count, simulator->task_rows), simulate_rows,
-                    simulator, error);
+    unsigned mishap = NO_MISHAP;
+    if (!mishaps_plan(&simulator->mishaps, batch, &mishap, fault)) {
+        batch->count = 0;
+        return false;
+    }
+    pool_run(simulator->pool, divide_up(batch->count, simulator->task_rows), simulate_rows,
+             simulator, &fault->error); /* its tasks cannot fail */
+    return mishap == NO_MISHAP || spoil_last_row(simulator->config, batch, mishap, fault);
 }
 
 const struct driver sim_driver = {
-    .description = "simulated AES-128 target",
     .check = check,
     .describe = describe,
     .settings = settings,
     .open = open_simulator,
-    .read = read_batch,
+    .identify = identify,
+    .acquire = acquire,
+    .reconnect = reconnect,
     .close = close_simulator,
 };

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#define PROGRESS_ENDLESS UINT64_MAX /* as the total */
+
 struct progress {
     const char *stage; /* "capture", "analyse", "verify" */
     const char *unit;  /* "traces" */

@@ -106,6 +106,10 @@ static void print_info(const json_t *info)
         say_row(i ? "" : "fields", "%-11s %3" PRIu64 " x %-7s %s", text_of(field, "name"),
                 count_of(field, "width"), text_of(field, "type"), text_of(field, "source"));
     }
+    if (json_object_get(info, "capture")) {
+        const struct tally tally = tally_from_json(json_object_get(info, "capture"));
+        say_row("capture", "%s", tally_describe(&tally).text);
+    }
     if (json_object_size(json_object_get(info, "provenance")))
         print_provenance("provenance", json_object_get(info, "provenance"), 0);
 }
@@ -116,6 +120,9 @@ bool command_info(const struct request *request, struct reply *reply, struct err
     bool ok = read_keys(&file, request, 0, error) && open_file(&file, error);
     if (ok)
         reply->document = input_describe(&file.input);
+    struct tally tally;
+    if (ok && tally_of_store(file.input.set->provenance, file.input.set->traces->rows, &tally))
+        json_object_set_new(reply->document, "capture", tally_to_json(&tally));
     close_file(&file, reply->document);
     if (ok && !request->has[FLAG_JSON])
         print_info(reply->document);

@@ -35,9 +35,12 @@ static void print_devices(const json_t *document)
     for (size_t i = 0; i < json_array_size(drivers); i++) {
         const json_t *driver = json_array_get(drivers, i);
         bool usable = flag_of(driver, "usable");
-        say_row(i ? "" : "capture", "%-7s %s: %s", text_of(driver, "driver"),
-                usable ? "usable" : "unusable", text_of(driver, usable ? "name" : "reason"));
+        say_row(i ? "" : "capture", "%-7s %s: %s%s%s", text_of(driver, "driver"),
+                usable ? "usable" : "unusable", text_of(driver, usable ? "name" : "reason"),
+                *text_of(driver, "serial") ? "; serial = " : "", text_of(driver, "serial"));
     }
+    if (json_array_size(drivers) == 1)
+        say_row("", "no scope is attached to USB");
 }
 
 bool command_devices(const struct request *request, struct reply *reply, struct error *error)

@@ -39,6 +39,11 @@ static void compose(char *line, size_t size, const struct progress *progress, do
 {
     double share = (double)progress->done / (double)max_u64(progress->total, 1);
     line[0] = '\0';
+    if (progress->total == PROGRESS_ENDLESS) {
+        text_append(line, size, "%s  %s %s; Ctrl-C ends it", progress->stage,
+                    grouped(progress->done).text, progress->unit);
+        return;
+    }
     text_append(line, size, "%s %3d%%", progress->stage, (int)(100 * share));
     if (detail >= 2) {
         char bar[BAR_COLUMNS + 1] = "";
@@ -67,6 +72,10 @@ static void write_progress(const struct progress *progress, double now)
                   "done", (json_int_t)progress->done, "total", (json_int_t)progress->total, "share",
                   (double)progress->done / (double)max_u64(progress->total, 1), "seconds_left",
                   json_finite(left), "pid", (int)getpid());
+    if (progress->total == PROGRESS_ENDLESS) {
+        json_object_set_new(document, "total", json_null());
+        json_object_set_new(document, "seconds_left", json_null());
+    }
     struct error ignored;
     replace_json_file(kept.path, document, false, &ignored);
     json_decref(document);

@@ -54,6 +54,9 @@ static struct key_facts gather_facts(const struct option *option)
     if (option->needs.key)
         text_append(facts.help, sizeof facts.help, " Only with %s = %s.", option->needs.key,
                     option->needs.value);
+    if (option->unless.key)
+        text_append(facts.help, sizeof facts.help, " Not with %s = %s.", option->unless.key,
+                    option->unless.value);
     return facts;
 }
 

@@ -73,7 +73,10 @@ static void print_capture_plan(const json_t *capture)
     uint64_t stored = count_of(capture, "traces_stored");
     uint64_t missing = count_of(capture, "traces_to_capture");
     const char *path = text_of(capture, "path");
-    if (!missing)
+    if (json_is_null(json_object_get(capture, "traces_to_capture")))
+        say_row("capture", "%s: traces from %s will be added to its %s until it is stopped", path,
+                text_of(capture, "driver"), grouped(stored).text);
+    else if (!missing)
         say_row("capture", "%s: its %s will be reused", path, counted(stored, "trace").text);
     else if (stored)
         say_row("capture", "%s: %s from %s will be added to its %s", path,
@@ -146,6 +149,12 @@ static void print_capture(const json_t *capture)
     else
         say_row("capture", "%s: stored %s from %s", path, counted(captured, "trace").text,
                 text_of(capture, "driver"));
+    const struct tally run = tally_from_json(capture);
+    const struct tally totals = tally_from_json(json_object_get(capture, "totals"));
+    if (!flag_of(capture, "reused"))
+        say_row("", "%s", tally_describe(&run).text);
+    if (captured < traces)
+        say_row("", "in all, %s", tally_describe(&totals).text);
 }
 
 static void print_stats(const json_t *stats)

@@ -21,11 +21,13 @@ static bool capture_traces(struct run *run, json_t *result, struct monitor *moni
     const double start = clock_seconds();
     const bool ok = capture_run(capture, run->config.threads, &summary, monitor, error);
     clock_note_stage(result, "capture", start);
+    run->capture_never_began = !summary && error->kind == ERROR_FAILED;
+    if (summary)
+        json_object_set_new(result, "capture", summary);
     if (!ok)
         return false;
     if (run->traces_stored > 0 && run->traces_stored < capture->traces)
         json_object_set_new(result, "resumed", json_true());
-    json_object_set_new(result, "capture", summary);
     return run->traces_stored <= capture->traces ||
            warnings_add(&run->warnings, error,
                         "%s holds %ju traces, more than capture.traces, and keeps them all; set "
@@ -157,6 +159,8 @@ static bool work_and_publish(struct run *run, struct output *output, json_t *res
         json_object_set_new(result, "status", json_string("refused"));
         return false;
     }
+    if (run->capture_never_began && output_withdraw(output, &later))
+        return false;
     if (output_discard(output, &later) && !output_publish(output, result, &later))
         output_discard(output, &later);
     return false;

@@ -11,7 +11,8 @@ struct run {
     struct study_config config;
     char *state_folder;
     struct names shard_folders;
-    uint64_t traces_stored; /* in the capture's store, before the run */
+    uint64_t traces_stored;   /* in the capture's store, before the run */
+    bool capture_never_began; /* as without its device; the output folder then stays as it was */
     struct input input;
     struct preprocess *preprocess;
     struct study

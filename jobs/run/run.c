@@ -228,10 +228,11 @@ static json_t *describe_capture(const struct run *run)
 {
     const struct capture_config *capture = &run->job->capture;
     uint64_t missing = capture->traces - min_u64(capture->traces, run->traces_stored);
-    return json_pack("{s:s, s:o, s:I, s:I, s:I}", "driver", driver_names[capture->driver], "path",
+    return json_pack("{s:s, s:o, s:I, s:I, s:o}", "driver", driver_names[capture->driver], "path",
                      json_text(capture->path), "samples", (json_int_t)capture->samples,
                      "traces_stored", (json_int_t)run->traces_stored, "traces_to_capture",
-                     (json_int_t)missing);
+                     capture->traces == TRACES_UNLIMITED ? json_null()
+                                                         : json_integer((json_int_t)missing));
 }
 
 json_t *run_describe_input(const struct input *input)

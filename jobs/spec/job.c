@@ -23,13 +23,18 @@ static bool parse_setting(struct setting *setting, void *section_struct, struct 
     return false;
 }
 
-static bool has_effect(const struct settings *settings, const struct setting *header,
-                       const struct option *option)
+static bool key_is_among(const struct settings *settings, const struct setting *header,
+                         const char *key, const char *values)
 {
-    if (!option->needs.key)
-        return true;
-    const struct setting *other = settings_find_key(settings, header, option->needs.key);
-    return other && strcmp(setting_text(other), option->needs.value) == 0;
+    const struct setting *other = key ? settings_find_key(settings, header, key) : NULL;
+    for (const char *word = values; other && *word; word += strspn(word, ", ")) {
+        const size_t length = strcspn(word, ", ");
+        if (strlen(setting_text(other)) == length &&
+            strncmp(setting_text(other), word, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
 }
 
 /* In the table's order, so that each key finds the one that it needs parsed. */
@@ -38,7 +43,11 @@ static bool fill_section(struct settings *settings, const struct setting *header
 {
     for (size_t row = 0; row < header->section->option_count; row++) {
         const struct option *option = &header->section->options[row];
-        bool effective = has_effect(settings, header, option);
+        const bool excluded =
+            key_is_among(settings, header, option->unless.key, option->unless.value);
+        const bool effective =
+            !excluded && (!option->needs.key ||
+                          key_is_among(settings, header, option->needs.key, option->needs.value));
         if (effective && option->fallback &&
             !settings_default(settings, header->name, option->name, option->fallback, error))
             return false;
@@ -46,6 +55,10 @@ static bool fill_section(struct settings *settings, const struct setting *header
             struct setting *setting = settings->items[i];
             if (setting->header != header || setting->option != option)
                 continue;
+            if (excluded)
+                return fail_setting(error, setting->name,
+                                    "this has no effect with %s = %s; remove it",
+                                    option->unless.key, option->unless.value);
             if (!effective)
                 return fail_setting(error, setting->name,
                                     "this has no effect without %s = %s; set that, or remove this",
@@ -237,6 +250,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     settings_free(&job->settings);
+    scpi_profile_free(job->capture.hardware.profile);
     json_decref(job->sweep.plan);
     free(job->input.fields);
     free(job->analyses);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "spec/capture_keys.h"
 #include "spec/job.h"
 #include "spec/numbers.h"
 #include "spec/types.h"
@@ -73,48 +74,120 @@ static const struct option sweep_options[] = {
      .help = "Its values, with commas between, or with | if they hold commas."},
 };
 
+#define FOR_SIM .needs = {"driver", "sim"}
+#define FOR_HARDWARE .needs = {"driver", "cw-nano, cw-lite or scpi"}
+#define FOR_CHIPWHISPERER .needs = {"driver", "cw-nano or cw-lite"}
+#define FOR_LITE .needs = {"driver", "cw-lite"}
+#define WITH_TARGET .unless = {"target", "none"}
+
 static const struct option capture_options[] = {
     {.name = "driver", .type = &type_choice, CAPTURE(driver), .choices = driver_names,
      .fallback = "sim",
-     .help = "Where the traces come from; sim simulates a device that runs AES-128."},
+     .help = "Where the traces come from: a simulated device that runs AES-128, a ChipWhisperer, "
+             "or an oscilloscope on USB."},
     {.name = "path", .type = &type_path, CAPTURE(path), .fallback = "capture.h5",
+     .may_differ = true,
      .help = "The store to write. One that matches the job is reused or continued; any other "
              "file is refused, and never overwritten."},
-    {.name = "traces", .type = &type_count, CAPTURE(traces), .min = 1, .max = MAX_TRACES,
-     .fallback = "5000",
-     .help = "The total wanted in the store."},
+    {.name = "traces", .type = &type_count_or_endless, CAPTURE(traces), .min = 1, .max = MAX_TRACES,
+     .fallback = "5000", .may_differ = true,
+     .help = "The total wanted in the store. With unlimited, it goes on until it is stopped."},
     {.name = "samples", .type = &type_count, CAPTURE(samples), .min = AES_BLOCK,
      .max = SIM_MAX_SAMPLES, .fallback = "5000",
      .help = "Samples in each trace."},
-    {.name = "key", .type = &type_key, CAPTURE(key),
-     .fallback = "2b7e151628aed2a6abf7158809cf4f3c",
-     .help = "The key that the device encrypts with."},
-    {.name = "seed", .type = &type_count, CAPTURE(seed), .max = INT64_MAX, .fallback = "1",
-     .help = "Decides the texts and the simulated noise: one seed always gives the same traces."},
+    {.name = "target", .type = &type_choice, CAPTURE(hardware.target), .choices = target_names,
+     .fallback = "simpleserial-1.1", FOR_HARDWARE,
+     .help = "The protocol of the device under test. With none, each trigger gives a trace "
+             "without texts."},
+    {.name = "key", .type = &type_capture_key, CAPTURE(key),
+     .fallback = "2b7e151628aed2a6abf7158809cf4f3c", WITH_TARGET,
+     .help = "The key that the device encrypts with; random draws one for each trace."},
+    {.name = "seed", .type = &type_count, CAPTURE(seed), .max = INT64_MAX,
+     .unset = "1 for sim; else the store's, or a random one", WITH_TARGET,
+     .help = "Decides the texts, random keys and the simulated noise."},
     {.name = "texts", .type = &type_choice, CAPTURE(texts), .choices = text_mode_names,
-     .fallback = "random",
+     .fallback = "random", WITH_TARGET,
      .help = "How plaintexts are chosen. tvla mixes a fixed text (group 0) with random ones "
              "(group 1)."},
+    {.name = "check_answers", .type = &type_flag, CAPTURE(check_answers), .fallback = "true",
+     WITH_TARGET, .may_differ = true,
+     .help = "Discards a trace whose ciphertext is not AES-128 of its text and key."},
     {.name = "compression", .type = &type_choice, CAPTURE(compression),
      .choices = compression_names, .fallback = "none",
      .help = "A compressed store is smaller, and slower to write and to read."},
+    {.name = "max_failures", .type = &type_count, CAPTURE(max_failures), .min = 1,
+     .max = UINT32_MAX, .fallback = "20", .may_differ = true,
+     .help = "The capture stops when this many attempts in a row give no trace."},
+    {.name = "min_free", .type = &type_size, CAPTURE(min_free), .max = (uint64_t)1 << 46,
+     .fallback = "256M", .may_differ = true,
+     .help = "The capture stops when its disk has less than this free. Closing the store then "
+             "takes up to 100M more."},
     {.name = "leakage", .type = &type_choice, CAPTURE(sim.leakage), .choices = sim_leakage_names,
-     .fallback = "sbox_hw",
+     .fallback = "sbox_hw", FOR_SIM,
      .help = "What the simulated device leaks: the weight of the first S-box output, the distance "
              "across the last round, or the weights of two masked shares."},
     {.name = "noise", .type = &type_real, CAPTURE(sim.noise), .max = SIM_MAX_NOISE,
-     .fallback = "2",
+     .fallback = "2", FOR_SIM,
      .help = "The standard deviation of the simulated noise, where one bit of Hamming weight "
              "leaks 1."},
     {.name = "jitter", .type = &type_count, CAPTURE(sim.jitter), .max = SIM_MAX_SAMPLES,
-     .fallback = "0",
+     .fallback = "0", FOR_SIM,
      .help = "Each simulated trace is shifted by up to this many samples either way."},
     {.name = "bits", .type = &type_count, CAPTURE(sim.bits), .min = SIM_MIN_BITS,
-     .max = SIM_MAX_BITS, .fallback = "10",
+     .max = SIM_MAX_BITS, .fallback = "10", FOR_SIM,
      .help = "The resolution of the simulated ADC."},
     {.name = "share_gap", .type = &type_count, CAPTURE(sim.share_gap), .max = SIM_MAX_SAMPLES,
      .fallback = "0", .needs = {"leakage", "masked"},
      .help = "Samples between the leaks of the two shares; with 0 both leak in one sample."},
+    {.name = "faults", .type = &type_fault_chances, CAPTURE(sim.fault_chances), .unset = "none",
+     FOR_SIM, .may_differ = true,
+     .help = "The chance that an attempt meets trigger_timeout, target_silent, bad_checksum, "
+             "wrong_ciphertext, short_read, overrun, unplug or clip."},
+    {.name = "rate_hz", .type = &type_real, CAPTURE(sim.rate_hz), .min = 1, .max = 1000000000,
+     .unset = "as fast as the traces are stored", FOR_SIM, .may_differ = true,
+     .help = "Makes this many attempts a second. Those that cannot be taken in time are overruns."},
+    {.name = "serial", .type = &type_text, CAPTURE(hardware.serial), .unset = "the only one attached",
+     FOR_HARDWARE, .may_differ = true,
+     .help = "The scope's serial number, from `tracemill devices`."},
+    {.name = "port", .type = &type_path, CAPTURE(hardware.port), .unset = "the scope's UART",
+     FOR_HARDWARE, WITH_TARGET, .may_differ = true,
+     .help = "The serial port of the target, as /dev/ttyUSB0."},
+    {.name = "baud", .type = &type_count, CAPTURE(hardware.baud), .min = 300, .max = 12000000,
+     .unset = "38400 for version 1.1, 230400 for 2.1", FOR_HARDWARE, WITH_TARGET, .may_differ = true,
+     .help = "The rate of the target's line, which is 8N1."},
+    {.name = "timeout_seconds", .type = &type_real, CAPTURE(hardware.timeout_seconds), .max = 1000000,
+     .fallback = "2", FOR_HARDWARE, .may_differ = true,
+     .help = "How long to wait for a trigger or an answer."},
+    {.name = "reconnect_seconds", .type = &type_real, CAPTURE(hardware.reconnect_seconds),
+     .max = 1000000, .fallback = "60", FOR_HARDWARE, .may_differ = true,
+     .help = "How long to wait for a scope or a port that was unplugged."},
+    {.name = "clock_hz", .type = &type_count, CAPTURE(hardware.clock_hz), .min = 1, .max = 240000000,
+     .fallback = "7370000", FOR_CHIPWHISPERER,
+     .help = "The target's clock. The scope makes the nearest that it can, and the store says which."},
+    {.name = "samples_per_clock", .type = &type_count, CAPTURE(hardware.samples_per_clock), .min = 1,
+     .max = 64, .unset = "1 on the Nano, 4 on the Lite", FOR_CHIPWHISPERER,
+     .help = "The ADC's clock as a multiple of the target's: a power of two on the Nano, 1 or 4 on "
+             "the Lite."},
+    {.name = "target_reset", .type = &type_choice, CAPTURE(hardware.target_reset),
+     .choices = target_reset_names, .fallback = "never", FOR_CHIPWHISPERER, .may_differ = true,
+     .help = "Pulses nRST: at the start, or with loss also after each attempt that gave no trace."},
+    {.name = "gain_db", .type = &type_decibels, CAPTURE(hardware.gain_db), .fallback = "25", FOR_LITE,
+     .help = "The amplifier's gain, from -6.5 to 56 in steps of about 0.64."},
+    {.name = "offset", .type = &type_count, CAPTURE(hardware.offset), .max = UINT32_MAX,
+     .fallback = "0", FOR_LITE,
+     .help = "Samples to skip after the trigger."},
+    {.name = "trigger", .type = &type_choice, CAPTURE(hardware.trigger), .choices = trigger_names,
+     .fallback = "rising", FOR_LITE,
+     .help = "The edge or level that starts a trace."},
+    {.name = "trigger_pin", .type = &type_choice, CAPTURE(hardware.trigger_pin),
+     .choices = trigger_pin_names, .fallback = "tio4", FOR_LITE,
+     .help = "The pin that carries the trigger."},
+    {.name = "bitstream", .type = &type_path, CAPTURE(hardware.bitstream),
+     .unset = "the one loaded, or that of the chipwhisperer package", FOR_LITE, .may_differ = true,
+     .help = "The FPGA's configuration: cwlite_interface.bit, or a ZIP archive with it."},
+    {.name = "profile", .type = &type_path, CAPTURE(hardware.profile_path),
+     .unset = "none: it is required", .needs = {"driver", "scpi"},
+     .help = "The file with the oscilloscope's SCPI commands."},
 };
 
 static const struct option input_options[] = {

@@ -33,7 +33,9 @@ struct option {
     const char *unset;    /* with no fallback: what leaving the key out means */
     struct {
         const char *key, *value;
-    } needs; /* has no effect unless an earlier key of the section has this value */
+    } needs,    /* has no effect unless an earlier key of the section has this value: "a or b" */
+        unless; /* has none if it does */
+    bool may_differ; /* a [capture] key, among the jobs that continue one store */
     enum key_suffix suffix;
     bool allows_auto;   /* which is stored as 0 */
     bool analysis_only; /* an [input] key that means nothing to `info` and `verify` */

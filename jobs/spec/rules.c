@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "spec/capture_keys.h"
 #include "spec/paths.h"
 #include "state/config.h"
 
@@ -166,6 +167,8 @@ static bool check_preprocessing(const struct job *job, struct error *error)
 
 bool apply_rules(struct job *job, struct error *error)
 {
+    if (!apply_capture_rules(job, error))
+        return false;
     for (size_t i = 0; i < job->analysis_count; i++) {
         const struct analysis_config *analysis = &job->analyses[i];
         if ((analysis->kind == ANALYSIS_CPA || analysis->kind == ANALYSIS_CPA2) &&
@@ -186,8 +189,7 @@ bool check_shared_capture(const struct job *job, const struct job *earlier, stru
     const struct setting *header = settings_find(&job->settings, "capture");
     for (size_t i = 0; i < job->settings.count; i++) {
         const struct setting *own = job->settings.items[i];
-        if (own->header != header || strcmp(own->key, "traces") == 0 ||
-            strcmp(own->key, "path") == 0)
+        if (own->header != header || own->option->may_differ)
             continue;
         const struct setting *other = settings_find(&earlier->settings, own->name);
         if (other && strcmp(setting_text(own), setting_text(other)) != 0)

@@ -261,8 +261,13 @@ static bool commit_patches(struct appender *appender, struct error *error)
 static bool note_commit(struct appender *appender, bool open, struct error *error)
 {
     hdf5_prepare();
+    const char *path = appender->staged->path;
+    if (appender->provenance_changed &&
+        !schema_update_provenance(appender->file, path, appender->provenance, error))
+        return false;
+    appender->provenance_changed = false;
     appender->commit.open = open;
-    return schema_write_commit(appender->file, appender->staged->path, appender->commit, error);
+    return schema_write_commit(appender->file, path, appender->commit, error);
 }
 
 bool appender_commit(struct appender *appender, struct error *error)

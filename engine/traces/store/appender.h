@@ -35,6 +35,7 @@ struct appender {
     uint64_t band_rows, band_start;
     size_t row_bytes;
     bool file_changed;
+    bool provenance_changed; /* it is saved with the next commit that changes the file */
     struct buffer journal_rows;
 };
 

@@ -241,13 +241,31 @@ bool schema_write_provenance(hid_t file, const char *path, const json_t *provena
 {
     char *text = json_dumps(provenance, JSON_ENSURE_ASCII);
     hid_t type = H5Tcopy(H5T_C_S1);
-    bool ok = text && H5Tset_size(type, strlen(text) + 1) >= 0 &&
+    size_t size = text ? strlen(text) + PROVENANCE_ROOM : 0;
+    char *padded = text ? allocate(size, 1, error) : NULL;
+    bool ok = padded && snprintf(padded, size, "%s", text) > 0 && H5Tset_size(type, size) >= 0 &&
               (H5Aexists_by_name(file, OWN_GROUP, PROVENANCE_ATTRIBUTE, H5P_DEFAULT) == 0 ||
                H5Adelete_by_name(file, OWN_GROUP, PROVENANCE_ATTRIBUTE, H5P_DEFAULT) >= 0) &&
-              write_attribute(file, OWN_GROUP, PROVENANCE_ATTRIBUTE, type, text);
+              write_attribute(file, OWN_GROUP, PROVENANCE_ATTRIBUTE, type, padded);
     H5Tclose(type);
+    free(padded);
     free(text);
     return ok || fail_run(error, "%s: HDF5 cannot store the provenance", path);
+}
+
+bool schema_update_provenance(hid_t file, const char *path, const json_t *provenance,
+                              struct error *error)
+{
+    hid_t attribute = open_attribute(file, OWN_GROUP, PROVENANCE_ATTRIBUTE);
+    hid_t type = H5Aget_type(attribute);
+    size_t size = H5Tget_size(type);
+    char *text = allocate(size, 1, error);
+    size_t length = text ? json_dumpb(provenance, text, size, JSON_ENSURE_ASCII) : 0;
+    bool ok = length > 0 && length < size && H5Awrite(attribute, type, text) >= 0;
+    free(text);
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return ok || fail_run(error, "%s: HDF5 cannot update the provenance", path);
 }
 
 static bool has_filter(hid_t creation, unsigned index, H5Z_filter_t id)

@@ -6,6 +6,7 @@
 #include "traces/trace_set.h"
 
 #define STORE_FORMAT 1
+#define PROVENANCE_ROOM 512
 #define TRACES_DATASET "/traces"
 #define FIELDS_GROUP "/metadata"
 #define OWN_GROUP "/tracemill"
@@ -39,6 +40,9 @@ bool schema_write_commit(hid_t file, const char *path, struct commit commit, str
 json_t *schema_read_provenance(hid_t file, const char *path, struct error *error);
 bool schema_write_provenance(hid_t file, const char *path, const json_t *provenance,
                              struct error *error);
+/* In place, as a live writer must: it may have grown by less than PROVENANCE_ROOM since. */
+bool schema_update_provenance(hid_t file, const char *path, const json_t *provenance,
+                              struct error *error);
 
 /* Of a chunked dataset with one or two dimensions. */
 struct dataset_form {

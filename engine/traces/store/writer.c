@@ -189,6 +189,11 @@ uint64_t store_writer_committed(const struct store_writer *writer)
     return writer->appender.committed;
 }
 
+bool store_writer_has_failed(const struct store_writer *writer)
+{
+    return writer->failed;
+}
+
 static bool check_usable(const struct store_writer *writer, struct error *error)
 {
     return !writer->failed ||
@@ -200,6 +205,18 @@ bool store_writer_commit(struct store_writer *writer, struct error *error)
     writer->last_commit = clock_seconds();
     writer->failed = !check_usable(writer, error) || !appender_commit(&writer->appender, error);
     return !writer->failed;
+}
+
+bool store_writer_amend(struct store_writer *writer, json_t *members, bool urgent,
+                        struct error *error)
+{
+    struct appender *appender = &writer->appender;
+    json_t *records = json_object_get(appender->provenance, "captures");
+    appender->provenance_changed = true;
+    appender->file_changed |= urgent;
+    return json_object_update(json_array_get(records, json_array_size(records) - 1), members) ==
+               0 ||
+           fail_run(error, "out of memory");
 }
 
 static void put_rows(struct appender *appender, size_t lane, const void *values, struct range rows)
@@ -228,7 +245,9 @@ bool store_writer_append(struct store_writer *writer, size_t count, const void *
                 put_rows(appender, writer->lane_of_field[i], fields[i], rows);
             writer->failed = !appender_advance(appender, range_length(rows), error);
         }
-        if (!writer->failed && clock_seconds() - writer->last_commit >= COMMIT_SECONDS)
+        const bool record_is_ahead = appender->provenance_changed && rows.end < count;
+        if (!writer->failed && !record_is_ahead &&
+            clock_seconds() - writer->last_commit >= COMMIT_SECONDS)
             store_writer_commit(writer, error);
     } while (!writer->failed && rows.end < count);
     return !writer->failed;

@@ -46,12 +46,17 @@ struct store_writer *store_writer_open(const char *path, const struct store_layo
 /* Traces in the store, with those appended and not yet committed; and those that are safe. */
 uint64_t store_writer_count(const struct store_writer *writer);
 uint64_t store_writer_committed(const struct store_writer *writer);
+bool store_writer_has_failed(const struct store_writer *writer);
 
 /* `traces` is count x samples, and fields[i] is count x width, in the layout's order. Commits by
  * itself once a second, also when `count` is 0: a source that has to wait keeps calling it. After
  * a failure the writer can only be closed. */
 bool store_writer_append(struct store_writer *writer, size_t count, const void *traces,
                          const void *const *fields, struct error *error);
+/* Sets a few members of this run's record, as they stand after the next append. They are saved
+ * with the next whole band and on closing; if `urgent`, with the next commit, at some cost. */
+bool store_writer_amend(struct store_writer *writer, json_t *members, bool urgent,
+                        struct error *error);
 /* Makes all appended traces durable and visible to readers. */
 bool store_writer_commit(struct store_writer *writer, struct error *error);
 
