@@ -98,8 +98,7 @@ static bool get_over(struct acquisition *acquisition, struct fault *fault)
         return false;
     if (++acquisition->failures_in_a_row >= acquisition->context.config->max_failures) {
         error_prefix(&fault->error,
-                     "%" PRIu64 " attempts in a row failed, which is capture.max_failures; in the "
-                     "last",
+                     "failures in a row have reached capture.max_failures = %" PRIu64 "; the last",
                      acquisition->failures_in_a_row);
         return false;
     }

@@ -66,7 +66,8 @@ static bool open_writer(struct capture *capture, unsigned threads, struct error 
                      config->path));
 }
 
-/* Losses are committed together with the traces around them. */
+/* Counts are committed together with their traces. That of the traces themselves can wait, since
+ * the store knows it. */
 static bool store_batch(struct capture *capture, const struct capture_batch *batch,
                         const struct tally *tally, struct error *error)
 {
@@ -74,6 +75,7 @@ static bool store_batch(struct capture *capture, const struct capture_batch *bat
     for (size_t i = 0; i < MAX_CAPTURE_FIELDS; i++)
         fields[i] = batch->fields[i];
     const bool urgent = tally_lost(tally) != tally_lost(&capture->tally) ||
+                        tally->clipped != capture->tally.clipped ||
                         tally->reconnects != capture->tally.reconnects;
     capture->tally = *tally;
     json_t *counts = tally_to_json(tally);

@@ -24,9 +24,10 @@ json_t *tally_to_json(const struct tally *tally)
         json_object_set_new(losses, fault_names[cause],
                             json_integer((json_int_t)tally->losses[cause]));
     const uint64_t lost = tally_lost(tally);
-    return json_pack("{sI sI sI so sI sI}", "attempts", (json_int_t)(tally->traces + lost),
-                     "stored", (json_int_t)tally->traces, "lost", (json_int_t)lost, "losses",
-                     losses, "clipped", (json_int_t)tally->clipped, "reconnects",
+    const uint64_t attempts = tally->traces + lost;
+    return json_pack("{sI sI sI so sI sI}", "attempts", (json_int_t)attempts, "stored",
+                     (json_int_t)tally->traces, "lost", (json_int_t)lost, "losses", losses,
+                     "clipped", (json_int_t)tally->clipped, "reconnects",
                      (json_int_t)tally->reconnects);
 }
 

@@ -227,7 +227,7 @@ bool usb_open_scope(struct usb_device *usb, enum driver_kind driver, const char 
         return false;
     struct search search = {.driver = driver, .serial = serial};
     struct candidate candidate;
-    for (size_t i = 0; devices[i]; i++) {
+    for (size_t i = 0; devices && devices[i]; i++) {
         if (examine(&candidate, devices[i]))
             consider(&search, &candidate);
     }

@@ -131,7 +131,7 @@ const struct command commands[] = {
      "Reads every trace. Exits with 0 if the set is sound, 1 if there are problems, and 2 if it "
      "cannot be read. What may be intended, such as mixed keys or clipping, is only a note. --set gives [input] keys."},
     {"devices", "[DEVICE]", 0, 1, WITH(MEASURE) | WITH(JSON), command_devices,
-     "List back ends, GPUs and capture drivers, and why one is unusable",
+     "List back ends, GPUs and attached scopes, and why one is unusable",
      "Also shows the cores and the memory that this process may use. DEVICE says what to "
      "measure, as job.device would."},
     {"help", "[TOPIC]", 0, 1, WITH(MARKDOWN) | WITH(JSON), command_help,

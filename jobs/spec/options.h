@@ -35,11 +35,11 @@ struct option {
         const char *key, *value;
     } needs,    /* has no effect unless an earlier key of the section has this value: "a or b" */
         unless; /* has none if it does */
-    bool may_differ; /* a [capture] key, among the jobs that continue one store */
     enum key_suffix suffix;
     bool allows_auto;   /* which is stored as 0 */
     bool analysis_only; /* an [input] key that means nothing to `info` and `verify` */
     bool also_convert;  /* though it does to `convert` */
+    bool may_differ;    /* a [capture] key, among the jobs that continue one store */
     const char *help;
 };
 

@@ -147,6 +147,17 @@ def test_an_unlimited_capture_is_read_meanwhile_and_keeps_its_counts(tracemill, 
     assert_as_without_faults(tracemill, noise=0.5)
 
 
+def test_a_kill_leaves_every_committed_clipped_trace_counted(tracemill):
+    job = capture_job(traces="unlimited", faults="clip:1", rate_hz=10)
+    with tracemill.start("run", tracemill.write_job(job)) as process:
+        try:
+            wait_until(lambda: tracemill.json("info", "c.h5", status=None).get("traces"))
+        finally:
+            process.kill()
+    counts = tracemill.json("info", "c.h5")["capture"]
+    assert counts["clipped"] == counts["stored"] > 0
+
+
 @pytest.fixture
 def quiet_disk():
     """A folder whose free space no other test changes."""

@@ -108,7 +108,9 @@ def test_too_many_failures_stop_it_cleanly_and_it_can_go_on(tracemill, bus):
     scope = bus.plug(Nano(Target(), {3: "hang"}))
     job = hardware_job(scope, traces=5, max_failures=2, **SHORT_WAIT)
     failed = tracemill.run_job(job, status=1)
-    assert "2 attempts in a row failed" in failed["error"]
+    assert (
+        "reached capture.max_failures = 2; the last: the target did not answer" in failed["error"]
+    )
     assert "2 of 4 attempts stored, 2 lost (2 target silent)" in failed["error"]
     assert len(read_capture(tracemill.folder / "c.h5")["traces"]) == 2
 

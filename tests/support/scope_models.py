@@ -14,7 +14,7 @@ def u32(value):
 
 
 class Scope(UsbModel):
-    """`faults` names what goes wrong after the n-th arming. Without a target, it triggers itself."""
+    """`faults` names what goes wrong after the n-th arming. With no target it triggers itself."""
 
     def __init__(self, target=None, faults=None, serial="A1"):
         self.target, self.faults, self.fault = target, faults or {}, None

@@ -29,7 +29,7 @@ class Unplugged(Exception):
 
 
 class UsbModel:
-    """A device answers control_in, control_out and bulk_out, and queues its bulk data in `outbox`."""
+    """It answers control_in, control_out and bulk_out, and queues its bulk data in `outbox`."""
 
     interface_class = (0xFF, 0xFF, 0)
     packet_size, bulk_in, bulk_out_address = 512, 0x81, 0x02
