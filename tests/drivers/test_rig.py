@@ -21,6 +21,7 @@ CAUSES = {
     "garbled": "bad_checksum",
     "refused": "bad_checksum",
     "wrong": "wrong_ciphertext",
+    "forget": "wrong_ciphertext",  # in the attempt after it
     "flood": "overrun",
     "overflow": "overrun",
     **dict.fromkeys(["cut", "stall", "bulk_stall", "timeout", "short", "unplug"], "short_read"),
@@ -33,7 +34,7 @@ SHORT_WAIT = {"timeout_seconds": 0.3}
 @pytest.mark.parametrize(
     ("kind", "version", "more_faults"),
     [
-        (Nano, 1, ["early", "silent", "garbled", "cut", "wrong", "flood", "restart"]),
+        (Nano, 1, ["early", "silent", "garbled", "cut", "wrong", "flood", "restart", "forget"]),
         (Lite, 2, ["early", "garbled", "refused", "overflow", "framing", "unlock", "restart"]),
         (Oscilloscope, 2, ["few_points", "silent", "wrong", "port_unplug"]),
     ],

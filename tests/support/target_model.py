@@ -104,9 +104,9 @@ class Target:
         if fault == "garbled":
             answer = answer[:9] + (b"?" if answer[9:10] != b"?" else b"!") + answer[10:]
         answer += self.status(2 if fault == "refused" else 0)
-        if fault == "restart":
+        if fault in ("forget", "restart"):
             self.power_up()
-            answer += b"hello\n"
+            answer += b"hello\n" * (fault == "restart")
         self.send({"cut": answer[:12], "flood": b"." * 300 + answer}.get(fault, answer))
 
 
