@@ -85,7 +85,10 @@ static struct line describe_job(const json_t *job)
     struct line line = {""};
     const json_t *progress = json_object_get(job, "progress");
     const json_t *awaited = json_object_get(job, "waiting_for");
-    if (json_is_object(progress))
+    if (json_is_null(json_object_get(progress, "total")))
+        append(&line, "%s, %s so far", text_of(progress, "stage"),
+               grouped(count_of(progress, "done")).text);
+    else if (json_is_object(progress))
         append(&line, "%s %d%%", text_of(progress, "stage"),
                (int)(100 * number_of(progress, "share")));
     if (json_is_number(json_object_get(progress, "seconds_left")))

@@ -20,7 +20,11 @@ def welch(a, b, order=1):
 def assert_t(arrays, traces, group, tolerance=1e-8):
     """Checks the three arrays of t. `traces` has every stored sample of the traces used."""
     a, b = (traces[group == label][:, arrays["sample"]] for label in (0, 1))
-    parts = {"t": slice(None), "t_first_half": slice(0, None, 2), "t_second_half": slice(1, None, 2)}
+    parts = {
+        "t": slice(None),
+        "t_first_half": slice(0, None, 2),
+        "t_second_half": slice(1, None, 2),
+    }
     for name, part in parts.items():
         known = [welch(a[part], b[part], order) for order in arrays["order"]]
         np.testing.assert_allclose(arrays[name], known, rtol=tolerance, atol=tolerance)

@@ -42,7 +42,9 @@ def assert_textbook(arrays, traces, texts, windows):
 def test_two_windows(tracemill, dtype):
     traces, fields = masked_set()
     traces = spread_over(traces, dtype)
-    result = attack(tracemill, traces, fields, "window_a = 0:17\nwindow_b = 15:38")["results"]["cpa2"]
+    result = attack(tracemill, traces, fields, "window_a = 0:17\nwindow_b = 15:38")["results"][
+        "cpa2"
+    ]
     windows = (range(17), range(15, 38))
     assert_textbook(tracemill.arrays("cpa2"), traces, fields["plaintext"], lambda _: windows)
     assert (result["key"], result["verified"], result["pairs_used"]) == (KEY, True, 17 * 23)
@@ -63,7 +65,9 @@ def test_one_window_with_itself_in_any_memory(tracemill, memory):
 
 def test_windows_for_each_byte_and_a_selection(tracemill):
     traces, fields = masked_set(count=5000)
-    settings = "bytes = 1,2,3\nwindow_a = 0:5\nwindow_b = 20:30\nwindow_a.2 = 2:3\nwindow_b.3 = 9:40"
+    settings = (
+        "bytes = 1,2,3\nwindow_a = 0:5\nwindow_b = 20:30\nwindow_a.2 = 2:3\nwindow_b.3 = 9:40"
+    )
     attack(tracemill, traces, fields, settings + "\nwhere = plaintext[9] > 20")
     windows = {1: (0, 5, 20, 30), 2: (2, 3, 20, 30), 3: (0, 5, 9, 40)}
     used = fields["plaintext"][:, 9] > 20
@@ -110,7 +114,10 @@ def test_a_sample_that_is_not_finite_costs_only_its_pairs(tracemill):
     traces, fields = masked_set()
     traces[5, 17] = np.inf
     result = attack(tracemill, traces, fields, "window_a = 0:18\nwindow_b = 20:36")
-    assert (result["results"]["cpa2"]["key"], result["results"]["cpa2"]["pairs_used"]) == (KEY, 17 * 16)
+    assert (result["results"]["cpa2"]["key"], result["results"]["cpa2"]["pairs_used"]) == (
+        KEY,
+        17 * 16,
+    )
     assert result["warnings"]
 
 
@@ -124,4 +131,6 @@ def test_a_sample_that_is_not_finite_costs_only_its_pairs(tracemill):
     ],
 )
 def test_refusals(tracemill, settings, words):
-    assert words in tracemill.refused(save_set(tracemill, *masked_set(60)) + f"[cpa2]\n{settings}\n")
+    assert words in tracemill.refused(
+        save_set(tracemill, *masked_set(60)) + f"[cpa2]\n{settings}\n"
+    )

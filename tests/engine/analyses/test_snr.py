@@ -25,7 +25,9 @@ def test_by_text_byte(tracemill, dtype):
     for byte, snr in zip(result["bytes"], arrays["snr"], strict=True):
         edged = np.pad(snr, 1)
         tops = np.flatnonzero((snr > edged[:-2]) & (snr >= edged[2:]))
-        assert [point["sample"] for point in byte["points"]] == sorted(tops, key=lambda s: -snr[s])[:3]
+        assert [point["sample"] for point in byte["points"]] == sorted(tops, key=lambda s: -snr[s])[
+            :3
+        ]
         assert byte["noise_snr"] == pytest.approx(np.median(snr), rel=0.1)
 
 

@@ -40,7 +40,9 @@ def test_the_first_order_is_scipys(tracemill):
     np.testing.assert_allclose(tracemill.arrays("tvla")["t"], [known], rtol=1e-9)
 
 
-@pytest.mark.parametrize(("dtype", "offset"), [("i2", 32000), ("i4", 2e9), ("f4", 1e5), ("f8", 1e12)])
+@pytest.mark.parametrize(
+    ("dtype", "offset"), [("i2", 32000), ("i4", 2e9), ("f4", 1e5), ("f8", 1e12)]
+)
 def test_an_offset_costs_no_accuracy(tracemill, dtype, offset):
     traces, group = two_groups()
     traces = (traces * 3 + offset).astype(dtype)
@@ -130,7 +132,9 @@ def test_halves_alternate_among_the_selected_traces(tracemill):
     traces, group = two_groups()
     plaintext = np.random.default_rng(2).integers(0, 256, (len(group), 16), np.uint8)
     settings = "where = plaintext[0] < 100\nsamples = 5:40\norder = 2"
-    assess(tracemill, traces, {"group": group, "plaintext": plaintext}, settings, inputs="traces=3:")
+    assess(
+        tracemill, traces, {"group": group, "plaintext": plaintext}, settings, inputs="traces=3:"
+    )
     used = (plaintext[:, 0] < 100) & (np.arange(len(group)) >= 3)
     assert tracemill.arrays("tvla")["sample"].tolist() == list(range(5, 40))
     assert_t(tracemill.arrays("tvla"), traces[used], group[used])
@@ -157,7 +161,14 @@ def planted(first_t, second_t, count=2000):
 
 @pytest.mark.parametrize(
     ("halves", "leak"),
-    [((5, 5), True), ((-5, -5), True), ((6, -6), False), ((4, 4), None), ((9, 0), None), ((3.3, 3.3), False)],
+    [
+        ((5, 5), True),
+        ((-5, -5), True),
+        ((6, -6), False),
+        ((4, 4), None),
+        ((9, 0), None),
+        ((3.3, 3.3), False),
+    ],
 )
 def test_a_leak_takes_both_halves(tracemill, halves, leak):
     """The last is over 4.5 as a whole, but under the threshold for eight samples."""

@@ -47,7 +47,9 @@ def moved_back(traces, shifts):
 def test_shifts_are_undone(tracemill, method, dtype):
     traces, fields, shifts = jittered()
     traces = spread_over(traces, dtype)
-    result = align(tracemill, traces, fields, f"window = 150:250\nmax_shift = 30\nmethod = {method}")
+    result = align(
+        tracemill, traces, fields, f"window = 150:250\nmax_shift = 30\nmethod = {method}"
+    )
     assert tracemill.arrays("align")["shift"].tolist() == shifts.tolist()
     assert (result["samples"], result["shifts"]) == ([20, 380], [-20, 20])
     assert tracemill.arrays("cpa")["sample"].tolist() == list(range(20, 380))
@@ -62,7 +64,9 @@ def test_pure_noise_gets_the_shifts_of_a_direct_search(tracemill, method, window
     traces = random.integers(-500, 500, (8, 6000)).astype("i2")
     settings = f"window = {window[0]}:{window[1]}\nmax_shift = {reach}\nmethod = {method}"
     tracemill.run_job(f"{save_set(tracemill, traces, {})}[align]\n{settings}\n[stats]\n")
-    assert tracemill.arrays("align")["shift"].tolist() == list(search(traces, window, reach, method))
+    assert tracemill.arrays("align")["shift"].tolist() == list(
+        search(traces, window, reach, method)
+    )
 
 
 def test_rejected_traces_take_their_fields_along_and_cost_no_samples(tracemill):
@@ -127,4 +131,6 @@ def test_measured_jitter_goes_from_no_byte_to_all(tracemill, shared_data):
 )
 def test_refusals(tracemill, settings, words):
     traces, fields, _ = jittered()
-    assert words in tracemill.refused(f"{save_set(tracemill, traces, fields)}[stats]\n[align]\n{settings}\n")
+    assert words in tracemill.refused(
+        f"{save_set(tracemill, traces, fields)}[stats]\n[align]\n{settings}\n"
+    )

@@ -61,7 +61,10 @@ def test_outliers_are_rejected_with_their_fields(tracemill):
     source = save_set(tracemill, traces, fields) + "[cpa]\n"
     result, _, waves = filtered(tracemill, source, "reject = 6")
     notes = tracemill.arrays("filter")
-    assert (np.flatnonzero(notes["rejected"]).tolist(), result["traces_rejected"]) == ([7, 100, 200], 3)
+    assert (np.flatnonzero(notes["rejected"]).tolist(), result["traces_rejected"]) == (
+        [7, 100, 200],
+        3,
+    )
     np.testing.assert_allclose(notes["std"], traces.std(axis=1), atol=1e-12)
     kept = notes["rejected"] == 0
     np.testing.assert_array_equal(waves, traces[kept])
