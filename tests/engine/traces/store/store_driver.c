@@ -4,8 +4,9 @@
  *   store_driver sweep SAMPLES COMPRESSION SCRIPT FAULT   once for each call that can go wrong
  *   store_driver watch SAMPLES COMPRESSION SCRIPT         while another process keeps reading
  *
- * In a script a number appends so many traces, c commits and x closes. The store opens as needed,
- * and a script that ends without x leaves it as a kill would. The word ! starts a sweep's faults.
+ * In a script a number appends so many traces, n notes their total in the run's record, c commits
+ * and x closes. The store opens as needed, and a script that ends without x leaves it as a kill
+ * would. The word ! starts a sweep's faults.
  */
 #include <inttypes.h>
 #include <signal.h>
@@ -58,6 +59,12 @@ static bool run_step(const struct plan *plan, struct store_writer **writer, cons
     }
     if (!*writer && !(*writer = store_writer_open(STORE, &plan->layout, NULL, plan->pool, &error)))
         return false;
+    if (*step == 'n') {
+        json_t *note = json_pack("{sI}", "noted", (json_int_t)store_writer_count(*writer));
+        bool ok = store_writer_amend(*writer, note, true, &error);
+        json_decref(note);
+        return ok;
+    }
     if (*step == 'x') {
         uint64_t count = store_writer_count(*writer);
         bool ok = store_writer_close(*writer, &error);

@@ -1,12 +1,22 @@
 """No kill and no full disk, at any point, loses a committed trace."""
 
+import json
+
 import h5py
 import numpy as np
 import pytest
 from support.stores import FAULTS, assert_plain_store, drive
 
 # Creation, a journal commit, a band, a close, and a continuation that overwrites the last band.
-LIFE = "! 9 c 250 c 9 c x 250 x"
+# The record changes with the band, and again without one.
+LIFE = "! 9 c 250 n c 9 n c x 250 x"
+NOTED = {0: None, 9: None, 259: 259, 268: 268, 518: 268}
+
+
+def noted(path):
+    with h5py.File(path) as store:
+        records = json.loads(store["tracemill"].attrs["provenance"]).get("captures")
+    return records[0].get("noted") if records else None
 
 
 @pytest.mark.parametrize(
@@ -18,9 +28,10 @@ def test_every_point_of_failure(tmp_path, fault, compression):
     lines = drive(tmp_path, "sweep", LIFE, fault, compression=compression)
     counts = [int(line.split()[1]) for line in lines]
     assert counts == sorted(counts)
-    assert {0, 9, 259, 268, 518} <= set(counts)
+    assert set(NOTED) <= set(counts)
     for line, count in zip(lines, counts, strict=True):
         assert_plain_store(tmp_path / line.split()[0], count)
+        assert noted(tmp_path / line.split()[0]) == NOTED[count]
     assert not list(tmp_path.glob("*journal*"))
 
 
