@@ -98,7 +98,8 @@ def test_the_lites_settings_reach_its_registers_and_the_store(tracemill, bus):
     assert "captured with gain_db = -3.28" in tracemill.refused(job, "--set", "capture.gain_db=9")
 
 
-def test_the_bitstream_comes_from_an_installed_package(tracemill, bus):
+@pytest.mark.parametrize("is_editable", [False, True])
+def test_the_bitstream_comes_from_an_installed_package(tracemill, bus, is_editable):
     scope = bus.plug(Lite(Target(), configured=False))
     scope.firmware = (0, 51, 0)
     bare = dict.fromkeys(["PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "HOME", "PATH"], "")
@@ -106,7 +107,13 @@ def test_the_bitstream_comes_from_an_installed_package(tracemill, bus):
     assert "set capture.bitstream" in tracemill("run", job, env=bare, status=1).stderr
 
     venv = tracemill.folder / "env[1]"
-    folder = venv / "lib/python3.12/site-packages/chipwhisperer/hardware/firmware/cwlite"
+    packages = venv / "lib/python3.12/site-packages"
+    if is_editable:
+        packages.mkdir(parents=True)
+        checkout = tracemill.folder / "checkout/software"
+        (packages / "easy-install.pth").write_text(f"import sys\n/elsewhere\n{checkout}\n")
+        packages = checkout
+    folder = packages / "chipwhisperer/hardware/firmware/cwlite"
     folder.mkdir(parents=True)
     (venv / "bin").mkdir()
     with zipfile.ZipFile(folder / "bitstream.zip", "w", zipfile.ZIP_DEFLATED) as archive:
