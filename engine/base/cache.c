@@ -57,7 +57,7 @@ void *cache_load(const char *kind, const char *key, size_t *size)
     return data;
 }
 
-static bool replace_file(const char *path, const void *data, size_t size, bool with_hash)
+static bool write_entry(const char *path, const void *data, size_t size, bool with_hash)
 {
     struct error ignored;
     const uint64_t hash = hash_of(data, size);
@@ -76,7 +76,7 @@ void cache_store(const char *kind, const char *key, const void *data, size_t siz
 {
     char *path = cache_path(kind, key);
     if (path)
-        replace_file(path, data, size, true);
+        write_entry(path, data, size, true);
     free(path);
 }
 
@@ -91,7 +91,7 @@ void cache_forget(const char *kind, const char *key)
 char *cache_store_text(const char *kind, const char *text)
 {
     char *path = cache_path(kind, text);
-    if (path && replace_file(path, text, strlen(text), false))
+    if (path && write_entry(path, text, strlen(text), false))
         return path;
     free(path);
     return NULL;

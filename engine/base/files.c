@@ -341,3 +341,13 @@ bool replace_json_file(const char *path, const json_t *document, bool durable, s
     free(text);
     return ok;
 }
+
+bool replace_file(const char *path, const void *data, size_t size, struct error *error)
+{
+    struct new_file file = {0};
+    const bool ok = new_file_begin(&file, path, error) &&
+                    write_at(file.descriptor, data, size, 0, path, error) &&
+                    new_file_replace(&file, error);
+    new_file_discard(&file);
+    return ok;
+}

@@ -62,7 +62,8 @@ bool new_file_publish(struct new_file *file, struct error *error);
 bool new_file_replace(struct new_file *file, struct error *error);
 /* Removes an unpublished file. Does nothing after publishing. */
 void new_file_discard(struct new_file *file);
-/* All three steps, for a file that is in memory. */
+/* All three steps, for a file that is in memory: a new one, or one in place of any. */
 bool write_new_file(const char *path, const void *data, size_t size, struct error *error);
+bool replace_file(const char *path, const void *data, size_t size, struct error *error);
 /* For a JSON document that others may be reading. Only with `durable` is it synced. */
 bool replace_json_file(const char *path, const json_t *document, bool durable, struct error *error);

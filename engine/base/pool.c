@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 struct helper {
@@ -123,11 +124,19 @@ unsigned pool_size(const struct pool *pool)
     return pool->helper_count + 1;
 }
 
+static atomic_uint_least64_t parallel_nanoseconds;
+
+double pool_parallel_seconds(void)
+{
+    return (double)parallel_nanoseconds * 1e-9;
+}
+
 bool pool_run(struct pool *pool, size_t count, pool_task *task, void *context, struct error *error)
 {
     if (count <= 1)
         return count == 0 || task(context, 0, 0, error);
 
+    const double start = clock_seconds();
     pthread_mutex_lock(&pool->lock);
     pool->task = task;
     pool->context = context;
@@ -146,5 +155,6 @@ bool pool_run(struct pool *pool, size_t count, pool_task *task, void *context, s
     while (pool->busy_helpers > 0)
         pthread_cond_wait(&pool->loop_finished, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+    parallel_nanoseconds += (uint64_t)((clock_seconds() - start) * 1e9);
     return pool->failed_index == SIZE_MAX;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/median.h"
 #include "kernels.h"
 
 /* What makes each of these a normal distribution's standard deviation. */
@@ -25,18 +26,6 @@ static void measure(void *context, const void *row, unsigned worker, survey_note
     }
     note[0] = (origin + sum / count) * input->set->scale + input->set->offset;
     note[1] = sqrt(fabs(squares - sum * sum / count) / count) * fabs(input->set->scale);
-}
-
-static int by_value(const void *left, const void *right)
-{
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, by_value);
-    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : 0;
 }
 
 /* The median distance is 0 where most traces agree exactly, and the mean one then stands in. */

@@ -35,6 +35,11 @@ enum flag_id {
     FLAG_COMPRESSION,
     FLAG_RAW,
     FLAG_FORCE,
+    FLAG_QUICK,
+    FLAG_ONLY,
+    FLAG_REPEATS,
+    FLAG_DATA,
+    FLAG_PUBLISH,
     FLAG_MARKDOWN,
     FLAG_JSON,
     FLAG_HELP,
@@ -87,7 +92,7 @@ extern const size_t command_count;
 const struct command *command_find(const char *name);
 bool command_takes(const struct command *command, enum flag_id flag);
 
-command_handler command_report, command_run, command_check, command_info, command_convert,
-    command_verify, command_devices, command_help, command_version, command_merge, command_submit,
-    command_worker, command_status, command_log, command_wait, command_cancel, command_retry,
-    command_history;
+command_handler command_bench, command_report, command_run, command_check, command_info,
+    command_convert, command_verify, command_devices, command_help, command_version, command_merge,
+    command_submit, command_worker, command_status, command_log, command_wait, command_cancel,
+    command_retry, command_history;

@@ -51,11 +51,7 @@ bool command_report(const struct request *request, struct reply *reply, struct e
     json_t *result = output_read_result(folder);
     char *path = check_result(folder, result, error) ? path_join(folder, REPORT_NAME, error) : NULL;
     char *page = path && is_own_report(result, path, error) ? draw(folder, result, error) : NULL;
-    struct new_file file = {0};
-    const bool ok = page && new_file_begin(&file, path, error) &&
-                    write_at(file.descriptor, page, strlen(page), 0, path, error) &&
-                    new_file_replace(&file, error);
-    new_file_discard(&file);
+    const bool ok = page && replace_file(path, page, strlen(page), error);
     if (ok)
         reply->document = json_pack("{si ss so}", "schema", RESULT_SCHEMA, "status", "done",
                                     "report", json_text(path));

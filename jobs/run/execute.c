@@ -105,6 +105,7 @@ static bool do_and_describe_work(struct run *run, const char *folder, json_t *re
                                  struct monitor *monitor, struct error *error)
 {
     const double start = clock_seconds();
+    const double parallel_before = pool_parallel_seconds();
     /* clang-format off */
     json_t *record = json_pack("{ss so ss? so ss sn s{} sn sb sn s{}}",
         "run", make_unique_name().text,
@@ -120,6 +121,8 @@ static bool do_and_describe_work(struct run *run, const char *folder, json_t *re
     if (!ok && run->study && error->kind != ERROR_INPUT)
         study_save(run->study);
     json_object_set_new(result, "seconds", json_real(clock_seconds() - start));
+    json_object_set_new(result, "parallel_seconds",
+                        json_real(pool_parallel_seconds() - parallel_before));
     json_object_set_new(result, "peak_memory_bytes",
                         json_integer((json_int_t)machine_peak_memory()));
     json_object_set_new(result, "backend", json_string(run_backend_name(run)));
