@@ -211,6 +211,18 @@ static void add_to_means(const struct window_walk *walk, const double *row, uint
         walk->pairs->means[at + i] += row[i];
 }
 
+/* Other windows of the same sizes have the same columns, and only this tells their sums apart. */
+static uint32_t checksum_pairing(const struct pair_set *pairs)
+{
+    const struct kernels *kernels = kernels_best();
+    uint32_t crc = kernels->crc32c(0, pairs->means, pairs->held_samples * sizeof *pairs->means);
+    for (size_t i = 0; i < pairs->block_count; i++) {
+        const struct range windows[] = {pairs->blocks[i].a, pairs->blocks[i].b};
+        crc = kernels->crc32c(crc, windows, sizeof windows);
+    }
+    return crc;
+}
+
 bool pair_set_centre(struct pair_set *pairs, const struct where *where, struct monitor *monitor,
                      struct error *error)
 {
@@ -235,6 +247,7 @@ bool pair_set_centre(struct pair_set *pairs, const struct where *where, struct m
     }
     for (size_t i = 0; ok && i < pairs->held_samples; i++)
         pairs->means[i] /= (double)count;
+    pairs->input.pairing = ok ? checksum_pairing(pairs) : 0;
     read_scratch_free(&scratch);
     return ok;
 }

@@ -19,6 +19,8 @@ static json_t *describe_reading(const struct checkpoint_setup *setup)
     if (nonfinite->clamps)
         json_object_set_new(reading, "clamp",
                             json_pack("[ff]", nonfinite->lowest, nonfinite->highest));
+    if (setup->input->pairing)
+        json_object_set_new(reading, "pairing", json_integer(setup->input->pairing));
     return reading;
 }
 
@@ -105,7 +107,13 @@ static bool check_input(struct checkpoint *checkpoint, const struct state_reader
     const struct checkpoint_setup *setup = &checkpoint->setup;
     const json_t *saved = json_object_get(file->index, "input");
     const struct range traces = range_of(saved, "traces");
-    if (!equals_and_release(json_object_get(file->index, "reading"), describe_reading(setup)))
+    const json_t *reading = json_object_get(file->index, "reading");
+    if (count_of(reading, "pairing") != setup->input->pairing)
+        return fail_input(error,
+                          "%s belongs to other windows, or to other means, which every new trace "
+                          "changes",
+                          file->path);
+    if (!equals_and_release(reading, describe_reading(setup)))
         return fail_input(error, "%s belongs to other settings for the input", file->path);
     bool same = traces.begin == setup->plan->traces.begin && traces.end <= setup->plan->traces.end;
     json_t *own = same ? fingerprint_take(&checkpoint->fingerprint, traces.end, error) : NULL;

@@ -90,6 +90,7 @@ struct input {
     uint64_t stored_columns, step;
     enum value_type stored_type;
     uint8_t *rejected; /* a bit for each trace of the set, or NULL */
+    uint32_t pairing;  /* where the columns are products: a checksum of their windows and means */
 };
 
 /* The columns that stand for stored samples of that range, usable or not. */

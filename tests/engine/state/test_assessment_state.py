@@ -56,3 +56,15 @@ def test_a_checkpoint_of_other_settings_is_not_used(tracemill, job, change):
     assert any("not used" in warning for warning in warnings)
     tracemill("run", job, "--set", change, "--output", "whole")
     assert_as_whole(tracemill)
+
+
+def test_kept_sums_of_pairs_serve_no_other_windows(tracemill):
+    windows = "".join(f"window_a.{byte} = {byte * 20}:{byte * 20 + 16}\n" for byte in range(16))
+    tracemill.run_job(
+        capture_job(traces=300, samples=400) + "[job]\nkeep_state = yes\n[cpa2]\n" + windows
+    )
+    assert tracemill.json("run", "job.ini", "--set", "cpa2.polarity=positive")["resumed"]
+    moved = ("--set", "cpa2.window_a.3=330:346")
+    assert "other windows" in tracemill.json("run", "job.ini", *moved)["warnings"][0]
+    tracemill("run", "job.ini", *moved, "--output", "whole")
+    assert_as_whole(tracemill)
