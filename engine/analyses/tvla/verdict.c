@@ -62,6 +62,8 @@ static const char *find_doubt(const struct tvla *tvla, const struct findings *fo
     const struct analysis *analysis = &tvla->base;
     if (!has_full_cells(tvla))
         return "a group has under 20 traces";
+    if (found->peak_t == 0)
+        return "t is 0 at every sample: the traces are constant, or the groups hold the same ones";
     if (fabs(found->peak_t) > corrected_threshold(analysis))
         return "the whole set crosses the corrected threshold, but not both halves; add traces";
     if (analysis->arrays.dropped)

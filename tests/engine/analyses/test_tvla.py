@@ -232,3 +232,12 @@ def test_refusals(tracemill, labels, settings, words):
         fields["group"] = np.resize(np.array(labels, np.uint8), 60)
     job = save_set(tracemill, two_groups(count=60)[0], fields) + f"[tvla]\n{settings}\n"
     assert words in tracemill.refused(job)
+
+
+@pytest.mark.parametrize("gain", [0, 1])
+def test_a_dead_probe_or_one_set_given_twice_is_no_pass(tracemill, gain):
+    traces = np.round(two_groups()[0] * 50 * gain).astype(np.int16)
+    fields = {"group": np.repeat(np.uint8([0, 1]), len(traces))}
+    settings = "order = 3\nexpect = no-leak"
+    result = assess(tracemill, np.vstack([traces, traces]), fields, settings, status=3)
+    assert all("0 at every sample" in order["reason"] for order in result["orders"])
