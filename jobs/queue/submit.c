@@ -32,21 +32,23 @@ static bool gather_jobs(struct submission *submission, const struct job_list *jo
                                 "SELECT id, file, ini FROM jobs JOIN texts ON job = id WHERE "
                                 "makes_files AND state IN " UNFINISHED " ORDER BY id",
                                 "");
-    submission->count = json_array_size(rows) + jobs->count;
-    submission->all = allocate(submission->count, sizeof *submission->all, error);
-    submission->ids = allocate(submission->count, sizeof *submission->ids, error);
-    submission->needs = allocate(submission->count, sizeof *submission->needs, error);
+    struct job_list *producers = &submission->producers;
+    const size_t room = json_array_size(rows) + jobs->count;
+    submission->all = allocate(room, sizeof *submission->all, error);
+    submission->ids = allocate(room, sizeof *submission->ids, error);
+    submission->needs = allocate(room, sizeof *submission->needs, error);
     bool ok = rows && submission->all && submission->ids && submission->needs;
     for (size_t i = 0; ok && i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const struct job_source source = {text_of(row, "file"), text_of(row, "ini"), NULL, 0};
-        submission->ids[i] = count_of(row, "id");
-        ok = job_list_load(&submission->producers, &source, error);
-        if (ok)
-            submission->all[i] = submission->producers.items[i];
+        submission->ids[producers->count] = count_of(row, "id");
+        /* One that no longer loads will fail by itself, and must not hold up the others. */
+        ok = job_list_load(producers, &source, error) || error->kind == ERROR_INPUT;
     }
-    for (size_t i = 0; ok && i < jobs->count; i++)
-        submission->all[submission->producers.count + i] = jobs->items[i];
+    submission->count = producers->count + jobs->count;
+    for (size_t i = 0; ok && i < submission->count; i++)
+        submission->all[i] =
+            i < producers->count ? producers->items[i] : jobs->items[i - producers->count];
     json_decref(rows);
     return ok;
 }

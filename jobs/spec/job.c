@@ -37,6 +37,15 @@ static bool key_is_among(const struct settings *settings, const struct setting *
     return false;
 }
 
+/* The job as it was run must load again, so it gets no default that would be refused there. */
+static bool takes_default(const struct settings *settings, const struct option *option)
+{
+    bool is_used = !option->analysis_only;
+    for (size_t i = 0; !is_used && i < settings->count; i++)
+        is_used = settings->items[i]->section->is_analysis;
+    return option->fallback && is_used;
+}
+
 /* In the table's order, so that each key finds the one that it needs parsed. */
 static bool fill_section(struct settings *settings, const struct setting *header,
                          void *section_struct, struct error *error)
@@ -48,7 +57,7 @@ static bool fill_section(struct settings *settings, const struct setting *header
         const bool effective =
             !excluded && (!option->needs.key ||
                           key_is_among(settings, header, option->needs.key, option->needs.value));
-        if (effective && option->fallback &&
+        if (effective && takes_default(settings, option) &&
             !settings_default(settings, header->name, option->name, option->fallback, error))
             return false;
         for (size_t i = 0; i < settings->count; i++) {

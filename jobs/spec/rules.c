@@ -46,7 +46,7 @@ static bool check_export_path(const struct job *job, size_t index, struct error 
 bool check_exports(const struct job *job, struct error *error)
 {
     const struct setting *nonfinite = settings_find(&job->settings, "input.nonfinite");
-    if (job->export_count && !job->analysis_count && nonfinite && nonfinite->origin)
+    if (job->export_count && !job->analysis_count && nonfinite)
         return fail_setting(error, nonfinite->name,
                             "this has no effect on an export, which keeps every value; remove it");
     for (size_t i = 0; i < job->export_count; i++)

@@ -207,3 +207,20 @@ def test_the_systemd_unit_starts_a_worker():
     unit.read(ROOT / "configs/tracemill-worker.service")
     assert unit["Service"]["ExecStart"].endswith("tracemill worker")
     assert unit["Service"]["KillMode"] == "mixed"
+
+
+def test_a_job_that_only_exports_is_queued_like_any_other(tracemill):
+    submit(tracemill, "first")
+    submit(tracemill, "copy", "[input]\npath = first.h5\n[export]\npath = copy.npz\n")
+    submit(tracemill, "last", "[input]\npath = copy.npz\n[stats]\n")
+    tracemill("worker", "--drain")
+    assert set(states(tracemill).values()) == {"done"}
+
+
+def test_a_copy_that_no_longer_loads_fails_only_its_own_job(tracemill):
+    submit(tracemill, "old")
+    with contextlib.closing(sqlite3.connect(tracemill.home / "queue.db")) as database, database:
+        database.execute("UPDATE texts SET ini = ini || 'bygone = 1'")
+    submit(tracemill, "new")
+    tracemill("worker", "--drain", status=None)
+    assert states(tracemill) == {"old": "failed", "new": "done"}
