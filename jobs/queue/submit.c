@@ -56,9 +56,9 @@ static bool gather_jobs(struct submission *submission, const struct job_list *jo
 /* The files that a job writes, one by one; NULL after the last. */
 static const char *product_of(const struct job *job, size_t index)
 {
-    if (index < job->export_count)
-        return job->exports[index].path;
-    return index == job->export_count && job->has_capture ? job->capture.path : NULL;
+    if (index < job->exported.count)
+        return job->exported.items[index];
+    return index == job->exported.count && job->has_capture ? job->capture.path : NULL;
 }
 
 /* A field counts as a path only once its file exists, so the copy would keep this one relative. */

@@ -95,8 +95,8 @@ static bool prepare_study(struct run *run, struct job *const *earlier, size_t ea
     for (size_t i = 0; i <= earlier_count; i++) {
         const struct job *other = i < earlier_count ? earlier[i] : job;
         const struct capture_config *capture = &other->capture;
-        for (size_t j = 0; other != job && j < other->export_count; j++)
-            if (job_key_reading(job, other->exports[j].path))
+        for (size_t j = 0; other != job && j < other->exported.count; j++)
+            if (job_key_reading(job, other->exported.items[j]))
                 return true;
         if (!other->has_capture)
             continue;

@@ -172,6 +172,14 @@ static bool apply_overrides(struct job *job, const struct override *overrides, s
     return true;
 }
 
+static bool list_exported(struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->export_count; i++)
+        if (!export_list_files(&job->exports[i], &job->exported, error))
+            return false;
+    return true;
+}
+
 static struct job *load_member(const struct job_source *source, size_t member, struct error *error)
 {
     struct job *job = create_job(source->file, error);
@@ -180,7 +188,7 @@ static struct job *load_member(const struct job_source *source, size_t member, s
     if (settings_read_file(&job->settings, source->file, source->text, error) &&
         apply_overrides(job, source->overrides, source->override_count, error)) {
         if (default_name_and_output(job, error) && sweep_apply(job, member, error) &&
-            fill_job(job, error) && apply_rules(job, error))
+            fill_job(job, error) && apply_rules(job, error) && list_exported(job, error))
             return job;
         job_locate_error(job, error);
     }
@@ -261,6 +269,7 @@ void job_free(struct job *job)
     settings_free(&job->settings);
     scpi_profile_free(job->capture.hardware.profile);
     json_decref(job->sweep.plan);
+    names_free(&job->exported);
     free(job->input.fields);
     free(job->analyses);
     free(job->folder);
@@ -270,8 +279,8 @@ void job_free(struct job *job)
 
 const char *job_key_using(const struct job *job, const char *file)
 {
-    for (size_t i = 0; i < job->export_count; i++)
-        if (is_same_place(job->exports[i].path, file))
+    for (size_t i = 0; i < job->exported.count; i++)
+        if (is_same_place(job->exported.items[i], file))
             return "export.path";
     bool captures = job->has_capture && is_same_place(job->capture.path, file);
     return captures ? "capture.path" : job_key_reading(job, file);

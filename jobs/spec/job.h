@@ -50,6 +50,7 @@ struct job {
     size_t analysis_count;
     struct export_config exports[MAX_EXPORTS];
     size_t export_count;
+    struct names exported; /* the files that the exports are sure to write */
 };
 
 struct job_source {

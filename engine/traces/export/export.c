@@ -54,6 +54,14 @@ bool export_check_config(const struct export_config *config, struct error *error
                         config->path);
 }
 
+bool export_list_files(const struct export_config *config, struct names *files, struct error *error)
+{
+    const struct writer *writer = find_writer(config, error);
+    if (writer == &npy_writer)
+        return npy_set_list_files(config->path, files, error);
+    return writer && names_add(files, config->path, strlen(config->path), error);
+}
+
 enum cipher_role take_cipher_role(const struct exporter *exporter, struct outgoing *field)
 {
     const char *name = field->field->name;

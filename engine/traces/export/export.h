@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "base/names.h"
 #include "traces/input.h"
 
 #define EXPORT_MEMORY (128 * MIB)
@@ -36,6 +37,10 @@ struct export_request {
 
 /* Refuses an unknown extension, and a setting that has no effect on the format. */
 bool export_check_config(const struct export_config *config, struct error *error);
+
+/* Adds the files that it writes whatever the input: in a set, those of further fields are not. */
+bool export_list_files(const struct export_config *config, struct names *files,
+                       struct error *error);
 
 /* Checks all that needs no reading, and writes nothing. Returns a new {"format", "path", "files",
  * "dtype", "traces": [a, b], "samples": [a, b], "fields"}. */

@@ -68,3 +68,5 @@ bool plan_one_file(struct exporter *exporter, struct error *error);
 
 /* A new object that says where the traces came from, for the formats that can keep that. */
 json_t *describe_origin(const struct exporter *exporter);
+/* Adds the four files that every set has. */
+bool npy_set_list_files(const char *path, struct names *files, struct error *error);

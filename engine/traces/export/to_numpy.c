@@ -114,19 +114,39 @@ static bool warn_of_strays(const struct exporter *exporter, struct error *error)
     return ok;
 }
 
+static size_t base_length(const char *path)
+{
+    size_t base = (size_t)(strrchr(path, '.') - path);
+    size_t suffix = strlen("_" WAVES);
+    return base > suffix && strncmp(path + base - suffix, "_" WAVES, suffix) == 0 ? base - suffix
+                                                                                  : base;
+}
+
+static char *file_of_set(const char *path, const char *array, struct error *error)
+{
+    return text_format(error, "%.*s_%s.npy", (int)base_length(path), path, array);
+}
+
+bool npy_set_list_files(const char *path, struct names *files, struct error *error)
+{
+    bool ok = true;
+    for (size_t role = 0; ok && role <= ROLE_NONE; role++) {
+        char *file = file_of_set(path, role == ROLE_NONE ? WAVES : role_names[role], error);
+        ok = file && names_add(files, file, strlen(file), error);
+        free(file);
+    }
+    return ok;
+}
+
 static bool plan_set(struct exporter *exporter, struct error *error)
 {
     const char *path = exporter->request->config->path;
-    size_t base = (size_t)(strrchr(path, '.') - path);
-    size_t suffix = strlen("_" WAVES);
-    if (base > suffix && strncmp(path + base - suffix, "_" WAVES, suffix) == 0)
-        base -= suffix;
     struct contents contents;
     list_contents(exporter, &contents);
     bool ok = true;
     for (size_t i = 0; ok && i < contents.count; i++) {
-        char *file = text_format(error, "%.*s_%s.npy", (int)base, path, contents.arrays[i].name);
-        ok = file && destination_add(&exporter->destination, file, base, error);
+        char *file = file_of_set(path, contents.arrays[i].name, error);
+        ok = file && destination_add(&exporter->destination, file, base_length(path), error);
         free(file);
     }
     return ok && warn_of_strays(exporter, error);

@@ -224,3 +224,11 @@ def test_a_copy_that_no_longer_loads_fails_only_its_own_job(tracemill):
     submit(tracemill, "new")
     tracemill("worker", "--drain", status=None)
     assert states(tracemill) == {"old": "failed", "new": "done"}
+
+
+def test_a_job_waits_for_the_files_of_an_npy_set(tracemill):
+    first = submit(tracemill, "first", QUICK + "[export]\npath = set.npy\n")
+    reader = "[input]\npath = set_waves.npy\nplaintext = set_textins.npy\n[cpa]\n"
+    assert entry(tracemill, submit(tracemill, "reader", reader))["waiting_for"] == [first]
+    tracemill("worker", "--drain")
+    assert set(states(tracemill).values()) == {"done"}
