@@ -88,9 +88,11 @@ static bool scan_rows(void *context, size_t index, unsigned worker, struct error
     if (scan->policy != NONFINITE_ERROR || scanner->first_trace == UINT64_MAX)
         return true;
     return fail_setting(error, "input.nonfinite",
-                        "%s: trace %" PRIu64 ", sample %" PRIu64 " is NaN or infinite; to go on, "
-                        "set input.nonfinite to drop-column, drop-trace or clamp",
-                        traces->name, scanner->first_trace, scanner->first_sample);
+                        "%s: trace %" PRIu64 ", sample %" PRIu64 " is NaN or infinite%s; to go "
+                        "on, set input.nonfinite to drop-column%s",
+                        traces->name, scanner->first_trace, scanner->first_sample * input->step,
+                        input->is_blended ? " once filtered" : "",
+                        input->is_blended ? " or drop-trace" : ", drop-trace or clamp");
 }
 
 static bool report(const struct search *search, struct error *error)
@@ -108,6 +110,10 @@ static bool report(const struct search *search, struct error *error)
         first = min_u64(first, search->scanners[i].first_trace);
     }
     found->clamps = scan->policy == NONFINITE_CLAMP && infinities > 0 && isfinite(found->lowest);
+    if (found->clamps && scan->input->is_blended)
+        return fail_setting(error, "input.nonfinite",
+                            "[filter] spreads an infinity over its neighbours before it can be "
+                            "clamped; use drop-trace or drop-column");
     if (found->clamps)
         return warnings_add(scan->warnings, error,
                             "%" PRIu64

@@ -172,6 +172,7 @@ bool filter_insert(struct input *input, const struct filter_config *config, stru
     set->offset = 0;
     set->float_type = VALUE_U8;
     input->step = filter->step;
+    input->is_blended = margin_of(filter) > 0;
     *valid =
         input_columns_of(input, (struct range){reach_back(filter),
                                                samples - margin_of(filter) + reach_back(filter)});

@@ -139,6 +139,22 @@ static bool record(const struct preprocess *preprocess, const struct preprocess_
     return ok;
 }
 
+/* A survey rejects the traces that it cannot measure, so the later scan would not see them. */
+static bool check_finite(const struct preprocess *preprocess, struct error *error)
+{
+    const struct input *input = preprocess->input;
+    const bool refuses = preprocess->config.input->nonfinite == NONFINITE_ERROR;
+    for (uint64_t trace = input->traces.begin; refuses && trace < input->traces.end; trace++) {
+        if (input_rejects(input, trace) &&
+            !isfinite(preprocess->notes[trace - input->traces.begin][1]))
+            return fail_setting(error, "input.nonfinite",
+                                "%s: trace %" PRIu64 " has a sample that is NaN or infinite; to go "
+                                "on, set input.nonfinite to drop-trace",
+                                input->set->traces->name, trace);
+    }
+    return true;
+}
+
 static bool run_filter(struct preprocess *preprocess, const struct preprocess_run *run,
                        struct survey_setting *setting, json_t *result, struct error *error)
 {
@@ -148,7 +164,8 @@ static bool run_filter(struct preprocess *preprocess, const struct preprocess_ru
     if (limit > 0) {
         preprocess->notes = allocate(range_length(input->traces), sizeof *preprocess->notes, error);
         if (!preprocess->notes ||
-            !outliers_find(setting, limit, preprocess->notes, input->rejected, error))
+            !outliers_find(setting, limit, preprocess->notes, input->rejected, error) ||
+            !check_finite(preprocess, error))
             return false;
         clock_note_stage(result, "filter", start);
     }
@@ -187,7 +204,7 @@ static bool run_align(struct preprocess *preprocess, const struct preprocess_run
     if (!preprocess->notes ||
         !align_run(alignment, config, input, setting, preprocess->notes, &preprocess->valid,
                    error) ||
-        !narrow_samples(preprocess, "align", error))
+        !check_finite(preprocess, error) || !narrow_samples(preprocess, "align", error))
         return false;
     const json_int_t step = (json_int_t)input->step;
     json_t *outcome = json_pack("{ss sI so s[II] sI}", "method", align_method_names[config->method],

@@ -89,6 +89,7 @@ struct input {
     struct range stored_samples;
     uint64_t stored_columns, step;
     enum value_type stored_type;
+    bool is_blended;   /* a filter makes each column of several stored samples */
     uint8_t *rejected; /* a bit for each trace of the set, or NULL */
     uint32_t pairing;  /* where the columns are products: a checksum of their windows and means */
 };

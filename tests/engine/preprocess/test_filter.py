@@ -110,3 +110,19 @@ def test_nothing_is_done_unless_asked_for(tracemill):
 def test_refusals(tracemill, settings, words):
     job = save_set(tracemill, *leaky_set()) + f"[filter]\n{settings}\n[stats]\n"
     assert words in tracemill.refused(job)
+
+
+@pytest.mark.parametrize(
+    ("policy", "stage", "words"),
+    [
+        ("error", "[filter]\ndecimate = 4", "trace 5, sample 40 is"),
+        ("error", "[filter]\nreject = 9", "trace 5 has"),
+        ("error", "[align]\nwindow = 30:50", "trace 5 has"),
+        ("clamp", "[filter]\nmoving_average = 5", "spreads an infinity"),
+    ],
+)
+def test_an_infinity_is_not_hidden_from_nonfinite(tracemill, policy, stage, words):
+    traces, fields = leaky_set()
+    traces[5, 40] = np.inf
+    source = save_set(tracemill, traces, fields)
+    assert words in tracemill.refused(f"{source}nonfinite = {policy}\n{stage}\n[stats]\n")
