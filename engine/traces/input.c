@@ -146,6 +146,7 @@ void input_close(struct input *input)
     trace_set_close(input->set);
     input_parts_free(input->parts);
     free(input->rejected);
+    json_decref(input->preprocessing);
     *input = (struct input){0};
 }
 

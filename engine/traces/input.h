@@ -89,9 +89,10 @@ struct input {
     struct range stored_samples;
     uint64_t stored_columns, step;
     enum value_type stored_type;
-    bool is_blended;   /* a filter makes each column of several stored samples */
-    uint8_t *rejected; /* a bit for each trace of the set, or NULL */
-    uint32_t pairing;  /* where the columns are products: a checksum of their windows and means */
+    bool is_blended;       /* a filter makes each column of several stored samples */
+    uint8_t *rejected;     /* a bit for each trace of the set, or NULL */
+    json_t *preprocessing; /* the settings of the stages, for what is exported; or NULL */
+    uint32_t pairing; /* where the columns are products: a checksum of their windows and means */
 };
 
 /* The columns that stand for stored samples of that range, usable or not. */

@@ -67,6 +67,17 @@ bool run_plan_again(struct run *run, struct error *error)
     return run->exports && (run->study || !run->job->analysis_count);
 }
 
+static json_t *describe_preprocessing(const struct job *job)
+{
+    if (!job->filter.given && !job->align.given)
+        return NULL;
+    json_t *all = job_to_json(job);
+    json_t *stages = json_pack("{sO* sO*}", "filter", json_object_get(all, "filter"), "align",
+                               json_object_get(all, "align"));
+    json_decref(all);
+    return stages;
+}
+
 bool run_open_study(struct run *run, const struct capture_config *pending, struct error *error)
 {
     const struct input_config *config = &run->job->input;
@@ -76,6 +87,7 @@ bool run_open_study(struct run *run, const struct capture_config *pending, struc
     const struct job *job = run->job;
     const struct preprocess_config stages = {config, &job->filter, &job->align,
                                              needs_floats_for_wide_integers(job)};
+    run->input.preprocessing = describe_preprocessing(job);
     run->preprocess = preprocess_open(&stages, &run->input, error);
     return run->preprocess && run_plan_again(run, error);
 }

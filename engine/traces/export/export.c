@@ -92,10 +92,11 @@ json_t *describe_origin(const struct exporter *exporter)
     if (request->config->where)
         json_array_append_new(conditions, json_text(request->config->where));
     return json_pack(
-        "{s:o, s:s, s:o, s:o, s:o, s:s, s:O*}", "path", json_text(set->path), "format", set->format,
-        "traces", json_range(exporter->traces), "samples",
+        "{s:o, s:s, s:o, s:o, s:o, s:O*, s:s, s:O*}", "path", json_text(set->path), "format",
+        set->format, "traces", json_range(exporter->traces), "samples",
         json_range(input_stored_range(exporter->request->input, exporter->arrays[0].columns)),
-        "where", conditions, "tracemill_version", TRACEMILL_VERSION, "provenance", set->provenance);
+        "where", conditions, "preprocessing", request->input->preprocessing, "tracemill_version",
+        TRACEMILL_VERSION, "provenance", set->provenance);
 }
 
 static bool choose_rows(struct exporter *exporter, struct error *error)
@@ -127,6 +128,10 @@ static bool choose_samples(struct exporter *exporter, struct error *error)
     const struct input *input = exporter->request->input;
     const struct trace_set *set = input->set;
     enum value_type type = set->traces->type;
+    if (config->raw == FLAG_TRUE && type != input->stored_type)
+        return fail_setting(error, key_name(config, "raw").text,
+                            "the job turns the samples into float64, for [filter] or for a t-test "
+                            "above order 1; remove this, or export in a job of its own");
     if (config->raw == FLAG_TRUE && value_is_float(type))
         return fail_setting(error, key_name(config, "raw").text,
                             "%s: raw has no effect, since its samples are stored as %s; remove it",

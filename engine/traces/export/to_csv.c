@@ -152,7 +152,8 @@ static bool write_names(struct spool *spool, const struct exporter *exporter, ch
             if (array->field)
                 out = print_field_name(out, array, column);
             else
-                out += snprintf(out, VALUE_BYTES, SAMPLE_PREFIX "%" PRIu64, column);
+                out += snprintf(out, VALUE_BYTES, SAMPLE_PREFIX "%" PRIu64,
+                                column * exporter->request->input->step);
             bool is_last = !array->field && column + 1 == columns.end;
             *out++ = is_last ? '\n' : ',';
             if (!is_last && (size_t)(out - text) < HEADER_PIECE_BYTES)

@@ -126,3 +126,13 @@ def test_an_infinity_is_not_hidden_from_nonfinite(tracemill, policy, stage, word
     traces[5, 40] = np.inf
     source = save_set(tracemill, traces, fields)
     assert words in tracemill.refused(f"{source}nonfinite = {policy}\n{stage}\n[stats]\n")
+
+
+def test_an_export_says_how_it_was_filtered(tracemill):
+    source = save_set(tracemill, *leaky_set())
+    tracemill.run_job(
+        source + "[filter]\ndecimate = 3\n[export]\npath = out.h5\n[export.text]\npath = out.csv\n"
+    )
+    origin = tracemill.json("info", "out.h5")["provenance"]["source"]
+    assert origin["preprocessing"] == {"filter": {"decimate": 3}}
+    assert "sample_0,sample_3,sample_6," in (tracemill.folder / "out.csv").read_text()
