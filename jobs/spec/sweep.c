@@ -94,11 +94,17 @@ static bool name_member(struct job *job, const char *label, struct error *error)
     return ok;
 }
 
-static bool check_key(const struct setting *key, const struct setting *values, struct error *error)
+static bool check_key(const struct job *job, const struct setting *key,
+                      const struct setting *values, struct error *error)
 {
     if (!key || !values)
         return fail_setting(error, "sweep", "it needs both key = SECTION.KEY and values = A, B");
     const char *name = key->value;
+    const struct setting *own = settings_find(&job->settings, name);
+    if (own && own->origin && !own->in_file)
+        return fail_setting(error, own->name,
+                            "this has no effect, since the sweep sets that key; give sweep.values "
+                            "instead");
     return (strncasecmp(name, "sweep.", 6) != 0 && strcasecmp(name, "job.name") != 0 &&
             strcasecmp(name, "job.output") != 0 && !strchr(name, '=')) ||
            fail_setting(error, key->name, "%.60s cannot be swept; name another key", name);
@@ -110,7 +116,7 @@ bool sweep_apply(struct job *job, size_t member, struct error *error)
         return true;
     const struct setting *key = settings_find(&job->settings, "sweep.key");
     const struct setting *values = settings_find(&job->settings, "sweep.values");
-    if (!check_key(key, values, error))
+    if (!check_key(job, key, values, error))
         return false;
     json_t *members = json_array();
     job->sweep.plan = json_pack("{so so}", "key", json_text(key->value), "members", members);

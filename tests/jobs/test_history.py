@@ -112,3 +112,8 @@ def test_swept_values_may_hold_commas(tracemill):
 def test_a_bad_sweep_is_refused_before_any_work(tracemill, sweep, words):
     assert words in tracemill.refused(f"{JOB}[sweep]\n{sweep}\n")
     assert not (tracemill.folder / "c.h5").exists()
+
+
+def test_the_swept_key_cannot_be_set_on_the_command_line(tracemill):
+    job = JOB + "[sweep]\nkey = cpa.model\nvalues = sbox_hw, sbox_lsb\n"
+    assert "the sweep sets that key" in tracemill.refused(job, "--set", "cpa.model=sbox_msb")
