@@ -30,6 +30,11 @@ static void append_headline(struct line *line, const char *section, const json_t
     else if (json_is_number(json_object_get(result, "mean")))
         append(line, "%s%s: mean %.6g", *line->text ? "; " : "", section,
                number_of(result, "mean"));
+    else if (json_is_number(json_object_get(result, "snr")))
+        append(line, "%s%s: up to %.4g", *line->text ? "; " : "", section,
+               number_of(result, "snr"));
+    if (json_is_number(json_object_get(result, "peak_t")))
+        append(line, ", t %+.2f", number_of(result, "peak_t"));
     if (json_is_array(rank))
         append(line, ", rank %.1f bits", json_number_value(json_array_get(rank, 1)));
     if (first_from)

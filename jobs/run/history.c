@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,15 +24,35 @@ static json_t *pick(const json_t *object, const char *const *keys)
     return picked;
 }
 
-json_t *result_headlines(const json_t *result)
+/* Of the entries of the result's `list`, the `key` that is largest in size. */
+static void add_largest(json_t *headline, const json_t *result, const char *list, const char *key)
+{
+    const json_t *entries = json_object_get(result, list);
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *value = json_object_get(json_array_get(entries, i), key);
+        if (json_is_number(value) &&
+            fabs(json_number_value(value)) >= fabs(number_of(headline, key)))
+            json_object_set(headline, key, value);
+    }
+}
+
+static json_t *make_headline(const json_t *result)
 {
     static const char *const keys[] = {"kind",        "traces_used", "verdict", "key", "rank_bits",
                                        "convergence", "expect_met",  "mean",    NULL};
+    json_t *headline = pick(result, keys);
+    add_largest(headline, result, "orders", "peak_t");
+    add_largest(headline, result, "bytes", "snr");
+    return headline;
+}
+
+json_t *result_headlines(const json_t *result)
+{
     json_t *headlines = json_object();
     json_t *all = json_object_get(result, "results");
     for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at))
         json_object_set_new(headlines, json_object_iter_key(at),
-                            pick(json_object_iter_value(at), keys));
+                            make_headline(json_object_iter_value(at)));
     return headlines;
 }
 

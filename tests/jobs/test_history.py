@@ -117,3 +117,16 @@ def test_a_bad_sweep_is_refused_before_any_work(tracemill, sweep, words):
 def test_the_swept_key_cannot_be_set_on_the_command_line(tracemill):
     job = JOB + "[sweep]\nkey = cpa.model\nvalues = sbox_hw, sbox_lsb\n"
     assert "the sweep sets that key" in tracemill.refused(job, "--set", "cpa.model=sbox_msb")
+
+
+def test_the_table_compares_t_and_snr(tracemill):
+    job = capture_job(traces=600, texts="tvla") + "[tvla]\norder = 2\n[snr]\n"
+    done = tracemill(
+        "run", tracemill.write_job(job + "[sweep]\nkey = snr.target\nvalues = sbox_hw\n")
+    )
+    results = json.loads((tracemill.folder / "results/job/sbox_hw/result.json").read_text())[
+        "results"
+    ]
+    t = max((order["peak_t"] for order in results["tvla"]["orders"]), key=abs)
+    snr = max(byte["snr"] for byte in results["snr"]["bytes"])
+    assert done.stdout.endswith(f", t {t:+.2f}; snr: up to {snr:.4g}\n")
