@@ -20,8 +20,8 @@ static char *read_bytes(const char *path, size_t most_bytes, size_t *size, struc
     char *bytes = NULL;
     if (file_size > most_bytes)
         error_set(error, ERROR_INPUT, NULL,
-                  "%s: at %s this is no job file (the limit is %s); name an INI file, and the "
-                  "traces in its [input] section",
+                  "%s: at %s this is no job file or table (the limit is %s); traces go in a job's "
+                  "[input] section",
                   path, format_size(file_size).text, format_size(most_bytes).text);
     else
         bytes = allocate(file_size + 1, 1, error);
@@ -74,7 +74,7 @@ static bool unify_line_ends(char *text, size_t size, const char *path, struct er
     for (size_t i = 0; i < size; i++) {
         if (text[i] == '\0')
             return fail_input(error,
-                              "%s:%u: a NUL byte, so this is no text file; name an INI job file, "
+                              "%s:%u: a NUL byte, so this is no text file; name one that is "
                               "saved as UTF-8",
                               path, line);
         if (text[i] == '\r' && text[i + 1] == '\n')
