@@ -108,9 +108,12 @@ static void compare_sweep(struct batch *batch, size_t index, bool ok, bool quiet
          json_equal(sweep, batch->jobs.items[index + 1]->sweep.plan)))
         return;
     struct error error;
-    if (!comparison_write(sweep, &error))
-        say_aside("warning: %s", error.message);
     json_t *table = comparison_make(sweep);
+    const size_t first = index - batch->jobs.items[index]->sweep_member;
+    for (size_t i = first; i <= index; i++)
+        comparison_fill(table, i - first, json_array_get(batch->documents, i));
+    if (!comparison_write(table, &error))
+        say_aside("warning: %s", error.message);
     if (!quietly)
         print_comparison(table);
     json_array_append_new(batch->sweeps, table);

@@ -61,11 +61,12 @@ void print_comparison(const json_t *table)
     say("%-*s  status    seconds  results", width, text_of(table, "key"));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (*text_of(row, "status"))
+        if (json_is_number(json_object_get(row, "seconds")))
             say("%-*s  %-7s  %8.2f  %s", width, text_of(row, "value"), text_of(row, "status"),
                 number_of(row, "seconds"), describe_outcome(row).text);
         else
-            say("%-*s  -", width, text_of(row, "value"));
+            say("%-*s  %s", width, text_of(row, "value"),
+                *text_of(row, "status") ? text_of(row, "status") : "-");
     }
 }
 
@@ -124,7 +125,7 @@ void print_queue(const json_t *jobs, bool in_full)
         say("%6" PRIu64 "  %-*s  %-9s  %8" PRIu64 "%s%s", count_of(job, "id"), width,
             text_of(job, "name"), text_of(job, "state"), count_of(job, "attempts"),
             *detail.text ? "  " : "", detail.text);
-        if (in_full)
+        if (in_full && strcmp(text_of(job, "state"), "done") == 0)
             say("        results in %s", text_of(job, "output"));
     }
 }

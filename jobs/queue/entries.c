@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "queue/slurm.h"
 #include "run/comparison.h"
+#include "run/output.h"
 #include "run/run.h"
 
 json_t *queue_find(struct queue *queue, uint64_t id, struct error *error)
@@ -72,16 +73,41 @@ json_t *queue_read_progress(const struct queue *queue, uint64_t id, const char *
     return progress;
 }
 
+static json_t *result_of(const json_t *row)
+{
+    json_t *result = output_read_result(text_of(row, "output"));
+    if (row_is(row, "done") && strcmp(text_of(result, "ticket"), text_of(row, "ticket")) == 0)
+        return result;
+    json_decref(result);
+    return json_pack("{ss}", "status", text_of(row, "state"));
+}
+
+json_t *queue_compare(struct queue *queue, uint64_t sweep, struct error *error)
+{
+    json_t *found = queue_select(queue, error, "SELECT plan FROM sweeps WHERE id = ?", "i", sweep);
+    json_t *rows = queue_select(
+        queue, error, "SELECT output, ticket, state FROM jobs WHERE sweep = ? ORDER BY id", "i",
+        sweep);
+    json_t *plan = json_loads(text_of(json_array_get(found, 0), "plan"), 0, NULL);
+    json_t *table = found && rows ? comparison_make(plan) : NULL;
+    for (size_t i = 0; table && i < json_array_size(rows); i++) {
+        json_t *result = result_of(json_array_get(rows, i));
+        comparison_fill(table, i, result);
+        json_decref(result);
+    }
+    json_decref(plan);
+    json_decref(rows);
+    json_decref(found);
+    return table;
+}
+
 static bool update_comparison(struct queue *queue, const json_t *row, struct error *error)
 {
-    json_t *rows = queue_select(queue, error, "SELECT plan FROM sweeps WHERE id = ?", "i",
-                                count_of(row, "sweep"));
-    json_t *sweep = json_loads(text_of(json_array_get(rows, 0), "plan"), 0, NULL);
+    json_t *table = queue_compare(queue, count_of(row, "sweep"), error);
     struct error cause;
-    bool ok = rows && (!sweep || comparison_write(sweep, &cause) ||
-                       warnings_add(&queue->warnings, error, "%s", cause.message));
-    json_decref(sweep);
-    json_decref(rows);
+    bool ok = table && (comparison_write(table, &cause) ||
+                        warnings_add(&queue->warnings, error, "%s", cause.message));
+    json_decref(table);
     return ok;
 }
 

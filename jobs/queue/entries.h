@@ -19,6 +19,9 @@ bool queue_lay_out(struct queue *queue, uint64_t id, struct error *error);
 /* What the job's process last wrote under that name, as a new object; NULL if nothing. */
 json_t *queue_read_progress(const struct queue *queue, uint64_t id, const char *name);
 
+/* A sweep's table, new, with the results of its own jobs alone. */
+json_t *queue_compare(struct queue *queue, uint64_t sweep, struct error *error);
+
 struct ending {
     const char *state; /* done, failed or cancelled */
     int exit_status;   /* -1 if there is none */

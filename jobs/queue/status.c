@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "queue/entries.h"
 #include "queue/slurm.h"
-#include "run/comparison.h"
 #include "run/run.h"
 
 #define SHOWN_BY_DEFAULT 20 /* of the queued, and of the finished */
@@ -124,14 +123,7 @@ static bool add_sweep(struct queue *queue, const json_t *rows, size_t index, jso
         if (count_of(json_array_get(rows, i), "sweep") == id)
             return true;
     }
-    json_t *found = queue_select(queue, error, "SELECT plan FROM sweeps WHERE id = ?", "i", id);
-    json_t *sweep = json_loads(text_of(json_array_get(found, 0), "plan"), 0, NULL);
-    if (sweep)
-        json_array_append_new(sweeps, comparison_make(sweep));
-    const bool ok = found != NULL;
-    json_decref(sweep);
-    json_decref(found);
-    return ok;
+    return !id || json_array_append_new(sweeps, queue_compare(queue, id, error)) == 0;
 }
 
 json_t *queue_describe(struct queue *queue, const uint64_t *ids, size_t id_count, bool all,

@@ -189,7 +189,7 @@ static bool note_sweep(struct submission *submission, size_t index, struct error
     const json_t *plan = submission->all[index]->sweep.plan;
     if (!plan)
         submission->sweep = 0;
-    if (!plan || (index > 0 && json_equal(plan, submission->all[index - 1]->sweep.plan)))
+    if (!plan || submission->all[index]->sweep_member > 0)
         return true;
     char *text = json_dumps(plan, JSON_COMPACT);
     bool ok =

@@ -3,22 +3,16 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "run/history.h"
-#include "run/output.h"
 #include "run/run.h"
 
 static json_t *make_row(const char *folder, const json_t *member)
 {
-    json_t *output = json_sprintf("%s/%s", folder, text_of(member, "label"));
-    json_t *result = output_read_result(json_string_value(output));
-    json_t *row =
-        json_pack("{sO so sO? sO? sO? so}", "value", json_object_get(member, "value"), "output",
-                  output, "status", json_object_get(result, "status"), "expect_met",
-                  json_object_get(result, "expect_met"), "seconds",
-                  json_object_get(result, "seconds"), "results", result_headlines(result));
-    json_decref(result);
-    return row;
+    return json_pack("{sO so sn sn sn s{}}", "value", json_object_get(member, "value"), "output",
+                     json_sprintf("%s/%s", folder, text_of(member, "label")), "status",
+                     "expect_met", "seconds", "results");
 }
 
 json_t *comparison_make(const json_t *sweep)
@@ -32,14 +26,23 @@ json_t *comparison_make(const json_t *sweep)
                      rows);
 }
 
-bool comparison_write(const json_t *sweep, struct error *error)
+void comparison_fill(json_t *table, size_t member, const json_t *result)
 {
-    if (!path_exists(text_of(sweep, "folder")))
+    json_t *row = json_array_get(json_object_get(table, "rows"), member);
+    static const char *const keys[] = {"status", "expect_met", "seconds"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (json_object_get(result, keys[i]))
+            json_object_set(row, keys[i], json_object_get(result, keys[i]));
+    }
+    json_object_set_new(row, "results", result_headlines(result));
+}
+
+bool comparison_write(const json_t *table, struct error *error)
+{
+    if (!path_exists(text_of(table, "folder")))
         return true; /* no job of it has started */
-    json_t *table = comparison_make(sweep);
-    char *path = path_join(text_of(sweep, "folder"), "sweep.json", error);
+    char *path = path_join(text_of(table, "folder"), "sweep.json", error);
     bool ok = path && replace_json_file(path, table, true, error);
     free(path);
-    json_decref(table);
     return ok;
 }

@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 
-/* From the results that are there now: a new {"schema", "name", "key", "folder", "rows"}. */
+/* A new {"schema", "name", "key", "folder", "rows"}, with no results yet. */
 json_t *comparison_make(const json_t *sweep);
-/* Makes it and leaves it in the sweep's folder, as sweep.json. */
-bool comparison_write(const json_t *sweep, struct error *error);
+/* The caller knows which result is the job's own: that in its folder may be an earlier sweep's. */
+void comparison_fill(json_t *table, size_t member, const json_t *result);
+/* Leaves it in the sweep's folder, as sweep.json. */
+bool comparison_write(const json_t *table, struct error *error);

@@ -40,6 +40,7 @@ struct job {
     char *after;
     uint64_t retries;
     struct sweep_config sweep;
+    size_t sweep_member; /* which of its values this job has */
 
     bool has_capture;
     struct capture_config capture;

@@ -119,6 +119,7 @@ bool sweep_apply(struct job *job, size_t member, struct error *error)
     if (!check_key(job, key, values, error))
         return false;
     json_t *members = json_array();
+    job->sweep_member = member;
     job->sweep.plan = json_pack("{so so}", "key", json_text(key->value), "members", members);
     char *list = text_copy(values->value, error);
     const char *separator = strchr(values->value, '|') ? "|" : ",";

@@ -232,3 +232,15 @@ def test_a_job_waits_for_the_files_of_an_npy_set(tracemill):
     assert entry(tracemill, submit(tracemill, "reader", reader))["waiting_for"] == [first]
     tracemill("worker", "--drain")
     assert set(states(tracemill).values()) == {"done"}
+
+
+def test_a_sweep_that_fails_does_not_show_the_last_ones_numbers(tracemill):
+    np.save(tracemill.folder / "t.npy", np.eye(9))
+    sweep = "[input]\npath = t.npy\n[stats]\n[sweep]\nkey = input.samples\nvalues = 0:5, 0:9\n"
+    tracemill("run", tracemill.write_job(sweep))
+    tracemill("submit", "job.ini")
+    (tracemill.folder / "t.npy").unlink()
+    tracemill("worker", "--drain", status=None)
+    table = json.loads((tracemill.folder / "results/job/sweep.json").read_text())
+    assert [(row["status"], row["results"]) for row in table["rows"]] == [("failed", {})] * 2
+    assert tracemill.json("status", 1)["sweeps"] == [table]
