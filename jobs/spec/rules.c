@@ -165,6 +165,20 @@ static bool check_preprocessing(const struct job *job, struct error *error)
            fail_setting(error, "align", "it names no samples to match; add window = A:B");
 }
 
+/* Otherwise the t-test would find that out only once the traces are there. */
+static bool check_captured_groups(const struct job *job, struct error *error)
+{
+    const bool lacks_groups = job->has_capture && job->input.path == job->capture.path &&
+                              job->input.field_count == 0 && job->capture.texts != TEXTS_TVLA;
+    for (size_t i = 0; lacks_groups && i < job->analysis_count; i++) {
+        if (job->analyses[i].kind == ANALYSIS_TVLA && !job->analyses[i].tvla.groups)
+            return fail_setting(error, job->analyses[i].name,
+                                "the capture makes no two groups; set capture.texts = tvla, or "
+                                "groups = sbox_bit with `byte` and `bit`");
+    }
+    return true;
+}
+
 bool apply_rules(struct job *job, struct error *error)
 {
     if (!apply_capture_rules(job, error))
@@ -177,8 +191,8 @@ bool apply_rules(struct job *job, struct error *error)
             return false;
     }
     return check_preprocessing(job, error) && choose_input(job, error) &&
-           check_backend(job, error) && check_memory(job, error) && check_state_keys(job, error) &&
-           check_exports(job, error);
+           check_captured_groups(job, error) && check_backend(job, error) &&
+           check_memory(job, error) && check_state_keys(job, error) && check_exports(job, error);
 }
 
 bool check_shared_capture(const struct job *job, const struct job *earlier, struct error *error)

@@ -241,3 +241,8 @@ def test_a_dead_probe_or_one_set_given_twice_is_no_pass(tracemill, gain):
     settings = "order = 3\nexpect = no-leak"
     result = assess(tracemill, np.vstack([traces, traces]), fields, settings, status=3)
     assert all("0 at every sample" in order["reason"] for order in result["orders"])
+
+
+def test_a_capture_without_groups_is_refused_before_it_starts(tracemill):
+    assert "capture.texts = tvla" in tracemill.refused(capture_job() + "[tvla]\n")
+    assert not (tracemill.folder / "c.h5").exists()
