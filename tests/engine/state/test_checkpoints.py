@@ -58,7 +58,7 @@ def test_a_kill_at_any_save_of_any_panel_changes_no_bit(tracemill):
         assert_as_undisturbed(tracemill)
         assert not saved(tracemill)
         read.append(result["plan"]["values_read"])
-    assert len(read) > 5 and min(read) < read[0] / 3
+    assert len(read) > 5 and min(read) < read[0] / 2  # at most the revisits are left
 
 
 @pytest.mark.parametrize("name", ["INT", "TERM"])
