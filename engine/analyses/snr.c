@@ -247,9 +247,10 @@ static json_t *describe_byte(const struct snr *snr, size_t row, struct error *er
     json_t *list = json_array();
     for (size_t i = 0; i < points.count; i++)
         json_array_append_new(
-            list, json_pack("{sI sf sf}", "sample",
-                            (json_int_t)(points.samples[i] * analysis->arrays.step), "snr",
-                            points.values[i], "nicv", points.values[i] / (1 + points.values[i])));
+            list,
+            json_pack("{sI sf sf}", "sample",
+                      (json_int_t)points.samples[i] * (json_int_t)analysis->arrays.step, "snr",
+                      points.values[i], "nicv", points.values[i] / (1 + points.values[i])));
     json_t *best = json_array_get(list, 0);
     return json_pack("{sI sO? sO? sO? sI so so so}", "byte", (json_int_t)snr->bytes[row], "snr",
                      json_object_get(best, "snr"), "nicv", json_object_get(best, "nicv"), "sample",

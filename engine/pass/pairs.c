@@ -233,7 +233,7 @@ bool pair_set_centre(struct pair_set *pairs, const struct where *where, struct m
     pairs->means = allocate(pairs->held_samples, sizeof *pairs->means, error);
     bool ok = pairs->means != NULL;
     for (size_t i = 0; ok && i < range_piece_count(traces, pairs->base.block_rows); i++) {
-        bool keep[TILE_MAX_ROWS];
+        bool keep[TILE_MAX_ROWS] = {false};
         struct window_walk walk = {pairs, range_piece(traces, pairs->base.block_rows, i), keep,
                                    add_to_means};
         const struct progress progress = {"centre", "traces", walk.rows.begin - traces.begin,

@@ -12,6 +12,6 @@ struct matcher *matcher_create(const void *pattern, enum value_type type, size_t
                                unsigned threads, struct error *error);
 void matcher_free(struct matcher *matcher);
 
-/* A survey's `measure`. Notes the shift, the smallest of equals, and the correlation with the
- * pattern there, which is NaN if the stretch is not finite. */
-void matcher_measure(void *matcher, const void *stretch, unsigned worker, survey_note note);
+/* A survey's `measure`, on a matcher. Notes the shift, the smallest of equals, and the correlation
+ * with the pattern there, which is NaN if the stretch is not finite. */
+void matcher_measure(void *context, const void *stretch, unsigned worker, survey_note note);

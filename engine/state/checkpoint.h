@@ -69,4 +69,4 @@ void checkpoint_forget(const struct checkpoint *checkpoint);
 /* Whether the pass's last run had to leave the grid that its first traces suggest. */
 bool checkpoint_left_grid(const struct state_config *config, const char *name);
 /* Removes the files of all passes, and the folder if that empties it. */
-void checkpoint_remove_all(const char *folder);
+void checkpoint_remove_all(const char *path);

@@ -20,7 +20,7 @@ struct array_piece array_piece_of(const struct array *array)
     const uint64_t height = max_u64(min_u64(array->block_rows, 4096), 1);
     const uint64_t block_columns = max_u64(min_u64(array->block_columns, 8 * usual / height), 1);
     const uint64_t columns =
-        min_u64(round_up(divide_up(usual, height), block_columns), max_u64(array->columns, 1));
+        max_u64(min_u64(round_up(divide_up(usual, height), block_columns), array->columns), 1);
     return (struct array_piece){
         min_u64(height * max_u64(usual / (height * columns), 1), round_down(4096, height)),
         columns};

@@ -145,7 +145,7 @@ static bool run_one(struct batch *batch, size_t index, struct run *run, bool qui
 static int status_of_expectations(const struct batch *batch)
 {
     int status = 0;
-    for (size_t i = 0; i < json_array_size(batch->documents); i++) {
+    for (size_t i = 0; i < batch->jobs.count; i++) {
         const char *name;
         json_t *outcome;
         json_object_foreach(json_object_get(json_array_get(batch->documents, i), "results"), name,

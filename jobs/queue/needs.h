@@ -11,7 +11,7 @@ struct needs {
 };
 
 /* From the job's plan, as run_describe gives it. */
-struct needs needs_of(const struct job *job, const json_t *plan);
+struct needs needs_of(const struct job *job, const json_t *document);
 
 struct resources {
     uint64_t cores, memory, gpus;

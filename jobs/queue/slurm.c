@@ -11,7 +11,7 @@
 #include "queue/command.h"
 #include "queue/entries.h"
 
-#define SECONDS_TO_SAVE "60"
+#define WARNING_OPTION "--signal=B:USR1@60" /* the seconds that a task has to save its state */
 #define DRIVER_BYTES                                                                               \
     (512 * MIB) /* Slurm kills what passes --mem, and a GPU's driver comes on top */
 #define MOST_ARGUMENTS 24
@@ -91,12 +91,8 @@ static char *log_option(const struct queue *queue, uint64_t id, struct error *er
 
 static bool add_options(struct arguments *arguments, const json_t *row, struct error *error)
 {
-    static const char *const fixed[] = {"sbatch",
-                                        "--parsable",
-                                        "--requeue",
-                                        "--open-mode=append",
-                                        "--signal=B:USR1@" SECONDS_TO_SAVE,
-                                        "--chdir=/"};
+    static const char *const fixed[] = {
+        "sbatch", "--parsable", "--requeue", "--open-mode=append", WARNING_OPTION, "--chdir=/"};
     static const struct {
         const char *key, *option;
     } passed[] = {{"partition", "--partition="},
