@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.capture import capture_job
-from support.interruptions import differences, succeeds
+from support.interruptions import differences, injected, needs_strace, succeeds
 from support.program import PROGRAM, ROOT
 from support.queue import children_of, kill, states, submit
 
@@ -144,3 +144,11 @@ def test_a_full_disk(tmp_path):
         command, env=env, capture_output=True, text=True, timeout=280, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+@needs_strace
+@pytest.mark.parametrize("point", range(1, 7))
+def test_a_capture_killed_before_its_first_trace_goes_on(tracemill, point):
+    job = tracemill.write_job(capture_job(traces=100))
+    tracemill("run", job, status=-9, **injected("fsync,fdatasync", f"signal=KILL:when={point}"))
+    assert tracemill.json("run", job)["status"] == "done"
