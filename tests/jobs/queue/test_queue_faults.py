@@ -92,7 +92,7 @@ def test_simultaneous_submitters_and_workers(tracemill):
 
 def fill_and_free_the_disk(tracemill):
     """Runs inside a mount namespace, where the folder is a small disk that holds the home too."""
-    tracemill.run_job(capture_job(traces=3000, samples=200) + ANALYSES, name="whole")
+    tracemill.run_job(capture_job(traces=3000, samples=200, min_free=0) + ANALYSES, name="whole")
     names = []
     for room in (0, 8, 16, 40, 100, 400, 1500):
         names.append(f"job{room}")
