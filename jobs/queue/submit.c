@@ -32,21 +32,23 @@ static bool gather_jobs(struct submission *submission, const struct job_list *jo
                                 "SELECT id, file, ini FROM jobs JOIN texts ON job = id WHERE "
                                 "makes_files AND state IN " UNFINISHED " ORDER BY id",
                                 "");
-    submission->count = json_array_size(rows) + jobs->count;
-    submission->all = allocate(submission->count, sizeof *submission->all, error);
-    submission->ids = allocate(submission->count, sizeof *submission->ids, error);
-    submission->needs = allocate(submission->count, sizeof *submission->needs, error);
+    struct job_list *producers = &submission->producers;
+    const size_t room = json_array_size(rows) + jobs->count;
+    submission->all = allocate(room, sizeof *submission->all, error);
+    submission->ids = allocate(room, sizeof *submission->ids, error);
+    submission->needs = allocate(room, sizeof *submission->needs, error);
     bool ok = rows && submission->all && submission->ids && submission->needs;
     for (size_t i = 0; ok && i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const struct job_source source = {text_of(row, "file"), text_of(row, "ini"), NULL, 0};
-        submission->ids[i] = count_of(row, "id");
-        ok = job_list_load(&submission->producers, &source, error);
-        if (ok)
-            submission->all[i] = submission->producers.items[i];
+        submission->ids[producers->count] = count_of(row, "id");
+        /* One that no longer loads will fail by itself, and must not hold up the others. */
+        ok = job_list_load(producers, &source, error) || error->kind == ERROR_INPUT;
     }
-    for (size_t i = 0; ok && i < jobs->count; i++)
-        submission->all[submission->producers.count + i] = jobs->items[i];
+    submission->count = producers->count + jobs->count;
+    for (size_t i = 0; ok && i < submission->count; i++)
+        submission->all[i] =
+            i < producers->count ? producers->items[i] : jobs->items[i - producers->count];
     json_decref(rows);
     return ok;
 }
@@ -54,9 +56,9 @@ static bool gather_jobs(struct submission *submission, const struct job_list *jo
 /* The files that a job writes, one by one; NULL after the last. */
 static const char *product_of(const struct job *job, size_t index)
 {
-    if (index < job->export_count)
-        return job->exports[index].path;
-    return index == job->export_count && job->has_capture ? job->capture.path : NULL;
+    if (index < job->exported.count)
+        return job->exported.items[index];
+    return index == job->exported.count && job->has_capture ? job->capture.path : NULL;
 }
 
 /* A field counts as a path only once its file exists, so the copy would keep this one relative. */
@@ -187,7 +189,7 @@ static bool note_sweep(struct submission *submission, size_t index, struct error
     const json_t *plan = submission->all[index]->sweep.plan;
     if (!plan)
         submission->sweep = 0;
-    if (!plan || (index > 0 && json_equal(plan, submission->all[index - 1]->sweep.plan)))
+    if (!plan || submission->all[index]->sweep_member > 0)
         return true;
     char *text = json_dumps(plan, JSON_COMPACT);
     bool ok =

@@ -40,6 +40,7 @@ struct job {
     char *after;
     uint64_t retries;
     struct sweep_config sweep;
+    size_t sweep_member; /* which of its values this job has */
 
     bool has_capture;
     struct capture_config capture;
@@ -50,6 +51,7 @@ struct job {
     size_t analysis_count;
     struct export_config exports[MAX_EXPORTS];
     size_t export_count;
+    struct names exported; /* the files that the exports are sure to write */
 };
 
 struct job_source {

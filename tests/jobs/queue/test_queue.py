@@ -207,3 +207,40 @@ def test_the_systemd_unit_starts_a_worker():
     unit.read(ROOT / "configs/tracemill-worker.service")
     assert unit["Service"]["ExecStart"].endswith("tracemill worker")
     assert unit["Service"]["KillMode"] == "mixed"
+
+
+def test_a_job_that_only_exports_is_queued_like_any_other(tracemill):
+    submit(tracemill, "first")
+    submit(tracemill, "copy", "[input]\npath = first.h5\n[export]\npath = copy.npz\n")
+    submit(tracemill, "last", "[input]\npath = copy.npz\n[stats]\n")
+    tracemill("worker", "--drain")
+    assert set(states(tracemill).values()) == {"done"}
+
+
+def test_a_copy_that_no_longer_loads_fails_only_its_own_job(tracemill):
+    submit(tracemill, "old")
+    with contextlib.closing(sqlite3.connect(tracemill.home / "queue.db")) as database, database:
+        database.execute("UPDATE texts SET ini = ini || 'bygone = 1'")
+    submit(tracemill, "new")
+    tracemill("worker", "--drain", status=None)
+    assert states(tracemill) == {"old": "failed", "new": "done"}
+
+
+def test_a_job_waits_for_the_files_of_an_npy_set(tracemill):
+    first = submit(tracemill, "first", QUICK + "[export]\npath = set.npy\n")
+    reader = "[input]\npath = set_waves.npy\nplaintext = set_textins.npy\n[cpa]\n"
+    assert entry(tracemill, submit(tracemill, "reader", reader))["waiting_for"] == [first]
+    tracemill("worker", "--drain")
+    assert set(states(tracemill).values()) == {"done"}
+
+
+def test_a_sweep_that_fails_does_not_show_the_last_ones_numbers(tracemill):
+    np.save(tracemill.folder / "t.npy", np.eye(9))
+    sweep = "[input]\npath = t.npy\n[stats]\n[sweep]\nkey = input.samples\nvalues = 0:5, 0:9\n"
+    tracemill("run", tracemill.write_job(sweep))
+    tracemill("submit", "job.ini")
+    (tracemill.folder / "t.npy").unlink()
+    tracemill("worker", "--drain", status=None)
+    table = json.loads((tracemill.folder / "results/job/sweep.json").read_text())
+    assert [(row["status"], row["results"]) for row in table["rows"]] == [("failed", {})] * 2
+    assert tracemill.json("status", 1)["sweeps"] == [table]

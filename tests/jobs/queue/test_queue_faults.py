@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.capture import capture_job
-from support.interruptions import differences, succeeds
+from support.interruptions import differences, injected, needs_strace, succeeds
 from support.program import PROGRAM, ROOT
 from support.queue import children_of, kill, states, submit
 
@@ -92,7 +92,7 @@ def test_simultaneous_submitters_and_workers(tracemill):
 
 def fill_and_free_the_disk(tracemill):
     """Runs inside a mount namespace, where the folder is a small disk that holds the home too."""
-    tracemill.run_job(capture_job(traces=3000, samples=200) + ANALYSES, name="whole")
+    tracemill.run_job(capture_job(traces=3000, samples=200, min_free=0) + ANALYSES, name="whole")
     names = []
     for room in (0, 8, 16, 40, 100, 400, 1500):
         names.append(f"job{room}")
@@ -144,3 +144,11 @@ def test_a_full_disk(tmp_path):
         command, env=env, capture_output=True, text=True, timeout=280, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+@needs_strace
+@pytest.mark.parametrize("point", range(1, 7))
+def test_a_capture_killed_before_its_first_trace_goes_on(tracemill, point):
+    job = tracemill.write_job(capture_job(traces=100))
+    tracemill("run", job, status=-9, **injected("fsync,fdatasync", f"signal=KILL:when={point}"))
+    assert tracemill.json("run", job)["status"] == "done"
