@@ -11,7 +11,6 @@ option(TRACEMILL_ISAL "Deflate and inflate with ISA-L where it is installed, rat
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
-include(cmake/Install.cmake)
 
 # One library per room. A room sees its own headers and those of the rooms that it links, so an
 # include that points upwards does not compile.
@@ -28,9 +27,9 @@ add_subdirectory(kernels)
 add_subdirectory(engine)
 add_subdirectory(drivers)
 add_subdirectory(jobs)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
 endif()

@@ -10,7 +10,6 @@ target_include_directories(jobs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(tracemill cli/main.c)
 target_link_libraries(tracemill PRIVATE jobs)
-install(TARGETS tracemill)
 
 add_custom_command(OUTPUT report_css.inc DEPENDS report/report.css VERBATIM
                    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/report/report.css"

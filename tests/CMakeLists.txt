@@ -15,7 +15,14 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-add_subdirectory(engine/cipher)
+# Small programs for the Python tests to run.
+foreach(source engine/cipher/cipher_driver.c engine/keys/rank_driver.c engine/traces/hdf5/peak_memory.c)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE engine)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endforeach()
+
 add_subdirectory(engine/backend/opencl)
 add_subdirectory(engine/traces/store)
 add_subdirectory(fuzz)

@@ -73,6 +73,8 @@ const struct flag flags[FLAG_COUNT] = {
     [FLAG_PUBLISH] = {.name = "--publish",
                       .help = "In the source tree: adds the run to bench/history and the docs."},
     [FLAG_MARKDOWN] = {.name = "--markdown", .help = "Prints the whole job reference as Markdown."},
+    [FLAG_MAN] = {.name = "--man", .help = "Prints the manual page."},
+    [FLAG_COMPLETION] = {.name = "--completion", .help = "Prints the completion script for bash."},
     [FLAG_JSON] = {.name = "--json", .help = "Prints one JSON document in place of text."},
     [FLAG_HELP] = {.name = "--help", .short_name = "-h"},
     [FLAG_VERSION] = {.name = "--version", .short_name = "-V"},
@@ -151,7 +153,8 @@ const struct command commands[] = {
      "Measure speed and memory, or compare two such runs",
      "A whole run takes 12 GB of disk and as much page cache, and is saved in the state folder. "
      "Exits with 1 if a case failed, and with 3 if a target was missed or B is worse than A."},
-    {"help", "[TOPIC]", 0, 1, WITH(MARKDOWN) | WITH(JSON), command_help,
+    {"help", "[TOPIC]", 0, 1, WITH(MARKDOWN) | WITH(MAN) | WITH(COMPLETION) | WITH(JSON),
+     command_help,
      "Explain a command, a section of a job, or jobs in general",
      "TOPIC is a command such as run, a section such as cpa, or jobs."},
     {"version", "", 0, 0, WITH(JSON), command_version,

@@ -41,6 +41,8 @@ enum flag_id {
     FLAG_DATA,
     FLAG_PUBLISH,
     FLAG_MARKDOWN,
+    FLAG_MAN,
+    FLAG_COMPLETION,
     FLAG_JSON,
     FLAG_HELP,
     FLAG_VERSION,

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/reference.h"
+#include "cli/shell_help.h"
 #include "cli/terminal.h"
 #include "spec/suggest.h"
 
@@ -22,7 +23,7 @@ static void print_overview(void)
     say_nothing();
     say("`tracemill COMMAND --help` lists a command's flags, and `tracemill help jobs`");
     say("says how to write a job. Exit status: 0 done, 1 failed while running, 2 bad");
-    say("usage, job or input, 128+n stopped by signal n.");
+    say("usage, job or input, 3 an `expect` was not met, 128+n stopped by signal n.");
 }
 
 static void print_command_help(const struct command *command)
@@ -86,8 +87,11 @@ bool command_help(const struct request *request, struct reply *reply, struct err
     const struct section *section = topic ? section_find(topic) : NULL;
     if (topic && !command && !section && strcmp(topic, JOBS_TOPIC) != 0)
         return refuse_topic(topic, error);
-    if (request->has[FLAG_MARKDOWN] && (topic || request->has[FLAG_JSON]))
-        return fail_input(error, "--markdown prints the whole job reference; give it alone");
+    const int documents =
+        request->has[FLAG_MARKDOWN] + request->has[FLAG_MAN] + request->has[FLAG_COMPLETION];
+    if (documents && (documents > 1 || topic || request->has[FLAG_JSON]))
+        return fail_input(
+            error, "--markdown, --man and --completion each print a whole document; give it alone");
 
     if (request->has[FLAG_JSON])
         reply->document = command   ? describe_command(command)
@@ -95,6 +99,10 @@ bool command_help(const struct request *request, struct reply *reply, struct err
                                     : describe_everything();
     else if (request->has[FLAG_MARKDOWN])
         print_reference_page();
+    else if (request->has[FLAG_MAN])
+        print_man_page();
+    else if (request->has[FLAG_COMPLETION])
+        print_bash_completion();
     else if (command)
         print_command_help(command);
     else if (section)

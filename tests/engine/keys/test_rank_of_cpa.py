@@ -24,10 +24,9 @@ def cpa_likelihoods(parts, noise, truth):
     return -TRACES / 2 * np.log1p(-(r**2)), np.resize(np.uint8(truth), parts)
 
 
-def bounds(folder, likelihoods, truth):
-    path = folder / "likelihoods.bin"
-    path.write_bytes(likelihoods.tobytes() + truth.tobytes())
-    return json.loads(subprocess.check_output([BUILD / "bench/key_search", path]))["bits"]
+def bounds(likelihoods, truth):
+    parts = likelihoods.tobytes() + truth.tobytes()
+    return json.loads(subprocess.check_output(BUILD / "tests/rank_driver", input=parts))
 
 
 CASES = [(16, 8, [0]), (16, 9, [0]), (16, 14, [0]), (8, 14, [0]), (4, 14, [0])]
@@ -36,11 +35,11 @@ MORE_CASES = [(16, 100, [0]), (16, 1, [0, 0, 0, 9]), (32, 12, [0]), (32, 1e-3, [
 
 
 @pytest.mark.parametrize("case", CASES + MORE_CASES, ids=str)
-def test_the_bounds_are_within_a_bit_at_any_scale(tmp_path, case):
+def test_the_bounds_are_within_a_bit_at_any_scale(case):
     likelihoods, truth = cpa_likelihoods(*case)
-    lower, upper = bounds(tmp_path, likelihoods, truth)
+    lower, upper = bounds(likelihoods, truth)
     assert 0 < lower <= upper <= lower + 1
-    scaled = bounds(tmp_path, likelihoods * 1e5 - 3e7, truth)
+    scaled = bounds(likelihoods * 1e5 - 3e7, truth)
     assert max(lower, scaled[0]) <= min(upper, scaled[1]) + 1e-9
 
 
@@ -58,6 +57,6 @@ def test_the_bounds_overlap_those_of_scalib(tmp_path, peers):
     """)
     for case, line in zip(inputs, theirs.splitlines(), strict=True):
         least, _, most = map(float, line.split())
-        lower, upper = bounds(tmp_path, *case)
+        lower, upper = bounds(*case)
         assert most - least < 1
         assert max(lower, least) <= min(upper, most) + 1e-9

@@ -19,7 +19,7 @@ LAYOUTS = {
 
 
 def peak_bytes(tracemill, *arguments):
-    command = [BUILD / "bench/measure", PROGRAM, *arguments]
+    command = [BUILD / "tests/peak_memory", PROGRAM, *arguments]
     done = subprocess.run(command, cwd=tracemill.folder, capture_output=True, text=True, check=True)
     return int(done.stdout.split()[-1])
 

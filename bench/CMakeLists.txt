@@ -1,6 +1,0 @@
-foreach(tool acquire read_floor measure key_search)
-  add_executable(${tool} ${tool}.c)
-  target_link_libraries(${tool} PRIVATE engine)
-  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-endforeach()
-target_link_libraries(acquire PRIVATE jobs)
