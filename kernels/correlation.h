@@ -58,10 +58,13 @@ struct peaks {
 struct lane_tops {
     _Alignas(64) double first[MAX_LANES];
     double second[MAX_LANES];
+    double (*all)[MAX_LANES]; /* NULL, or where the r of every guess goes, 64-byte aligned */
 };
 
-static inline void offer_top(struct lane_tops *tops, size_t lane, double r)
+static inline void offer_top(struct lane_tops *tops, size_t guess, size_t lane, double r)
 {
+    if (tops->all)
+        tops->all[guess][lane] = r;
     const double size = r < 0 ? -r : r;
     if (size > tops->second[lane]) {
         tops->second[lane] = size > tops->first[lane] ? tops->first[lane] : size;

@@ -42,11 +42,6 @@ struct kernels {
     void (*class_sums_f64)(const void *tile, const struct class_order *order, const double *centre,
                            double *cells);
 
-    /* Optional: a split order's nine tables at once, where that is faster than one by one. No
-     * class may be longer than 65,535 / span. */
-    void (*split_sums_i16)(const void *tile, const struct class_order *orders,
-                           const struct lane_bounds *bounds, int32_t *cells);
-
     /* These add to a power table; see power_table.h. */
     void (*powers_i16)(const void *tile, const struct row_list *list, int32_t *cells);
     void (*powers_f32)(const void *tile, const struct row_list *list, const double *centre,
@@ -67,7 +62,7 @@ struct kernels {
     void (*scale_rows)(const double *tile, const double *factors, size_t rows, double *out);
 
     /* Offers every lane to every guess's peak, given the cells of each of the model's tables.
-     * `tops` is NULL, or zeroed and filled in. */
+     * `tops` is NULL, or starts from zeros. */
     void (*find_peaks)(const struct class_cells *cells, const struct lane_terms *terms,
                        const struct model_terms *model, struct peaks *peaks,
                        struct lane_tops *tops);

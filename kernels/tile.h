@@ -80,13 +80,7 @@ struct class_order {
     uint16_t starts[CLASSES + 1];
     uint16_t largest_class;
     uint16_t rows[TILE_MAX_ROWS];
-    /* If it is split, the next eight orders have those of its rows whose partner byte has bit 0, 1,
-     * ... 7 set. The partners are in the order of `rows`. */
-    bool is_split;
-    uint8_t partners[TILE_MAX_ROWS];
 };
-
-#define SPLIT_TABLES 9
 
 /* Of one tile. The sum of squares is squares_high * 2^32 + squares_low. */
 struct integer_moments {

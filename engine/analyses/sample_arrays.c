@@ -40,6 +40,13 @@ static uint64_t file_offset(const struct sample_arrays *arrays, size_t row, uint
     return (row * range_length(arrays->samples) + sample - arrays->samples.begin) * sizeof(double);
 }
 
+bool sample_arrays_replace(const struct sample_arrays *arrays, size_t row, struct range samples,
+                           const double *values, struct error *error)
+{
+    return write_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
+                    file_offset(arrays, row, samples.begin), arrays->folder, error);
+}
+
 /* On disk, a NaN marks a sample that is left out. */
 bool sample_arrays_store(struct sample_arrays *arrays, struct range panel, const struct sums *sums,
                          bool again, struct error *error)
@@ -60,8 +67,7 @@ bool sample_arrays_store(struct sample_arrays *arrays, struct range panel, const
     }
     for (size_t row = 0; row < arrays->rows; row++) {
         const double *values = sample_arrays_row(arrays, row) + (samples.begin - panel.begin);
-        if (!write_at(arrays->descriptor, values, range_length(samples) * sizeof *values,
-                      file_offset(arrays, row, samples.begin), arrays->folder, error))
+        if (!sample_arrays_replace(arrays, row, samples, values, error))
             return false;
     }
     return true;
@@ -105,8 +111,7 @@ bool sample_arrays_load(struct sample_arrays *arrays, struct range samples,
             const struct range part = range_piece(samples, SAMPLES_AT_ONCE, i);
             const size_t size = range_length(part) * sizeof *values;
             ok = state_get(reader, values, size, error) &&
-                 write_at(arrays->descriptor, values, size, file_offset(arrays, row, part.begin),
-                          arrays->folder, error);
+                 sample_arrays_replace(arrays, row, part, values, error);
         }
     }
     return ok;

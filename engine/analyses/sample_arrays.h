@@ -37,6 +37,8 @@ bool sample_arrays_store(struct sample_arrays *arrays, struct range panel, const
 /* Stored values, with NaN for a sample that is left out. */
 bool sample_arrays_read(const struct sample_arrays *arrays, size_t row, struct range samples,
                         double *values, struct error *error);
+bool sample_arrays_replace(const struct sample_arrays *arrays, size_t row, struct range samples,
+                           const double *values, struct error *error);
 
 /* `samples` are all that have been stored. Loading adds them, in ascending order. */
 bool sample_arrays_save(const struct sample_arrays *arrays, struct range samples,

@@ -44,6 +44,8 @@ struct sums {
     struct column_summary *summaries; /* likewise; valid once the panel is closed */
 };
 
+typedef double strip_correlations[CLASSES][MAX_LANES];
+
 /* One key byte's question to a closed panel. */
 struct class_query {
     size_t table; /* the first of the model's, which follow one another */
@@ -56,6 +58,9 @@ struct class_query {
      * them, unless they are NULL. trace_guesses turns those into the guess's r, and the largest |r|
      * of the other guesses. */
     double *curve, *others;
+    /* Optional, and find_peaks may ignore it: any thread shows it a strip's r for every guess. */
+    void (*keep)(const struct class_query *query, uint64_t first_sample, strip_correlations r);
+    void *keeper;
 };
 
 static inline void query_set_curve(const struct class_query *query, size_t place, double r)

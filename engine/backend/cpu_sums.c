@@ -185,11 +185,6 @@ static void add_integer_tile(const struct cpu_sums *sums, struct strip_sums *str
             kernels->powers_i16(tile, &slice->list, cells);
         } else if (type != LANE_I16) {
             kernels->class_sums_i32(tile, order, cells);
-        } else if (order->is_split && kernels->split_sums_i16 &&
-                   sums_want_table(&sums->base, table + 1, samples) &&
-                   order->largest_class * bounds.span <= UINT16_MAX) {
-            kernels->split_sums_i16(tile, order, &bounds, cells);
-            table += SPLIT_TABLES - 1;
         } else {
             kernels->class_sums_i16(tile, order, &bounds, cells);
         }

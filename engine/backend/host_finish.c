@@ -118,7 +118,7 @@ static void search_matrix(const struct kernels *kernels, const struct class_cell
         for (size_t lane = 0; lane < cells->lanes; lane++) {
             offer_peak(peaks, guess, model->either_sign ? fabs(r[lane]) : r[lane], r[lane],
                        terms->first_sample + lane);
-            offer_top(tops, lane, r[lane]);
+            offer_top(tops, guess, lane, r[lane]);
         }
     }
 }
@@ -133,11 +133,14 @@ static bool search_table(void *context, size_t task, unsigned worker, struct err
     struct lane_terms terms;
     if (!prepare(finish, task, worker, cells, &terms, error))
         return false;
-    struct lane_tops tops = {0};
+    _Alignas(64) strip_correlations all;
+    struct lane_tops tops = {.all = query->keep ? all : NULL};
     if (cells->lanes && query->model->matrix)
         search_matrix(kernels, cells, &terms, query->model, peaks, &tops);
     else if (cells->lanes)
         kernels->find_peaks(cells, &terms, query->model, peaks, query->curve ? &tops : NULL);
+    if (query->keep && cells->lanes)
+        query->keep(query, terms.first_sample, all);
     for (size_t lane = 0; query->curve && lane < cells->lanes; lane++) {
         if (isnan(terms.scale[lane]))
             continue;

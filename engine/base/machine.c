@@ -87,6 +87,12 @@ uint64_t machine_memory(void)
     return min_u64(installed, cgroup_limit("memory", read_memory_limit));
 }
 
+uint64_t machine_cache_bytes(unsigned level)
+{
+    const long bytes = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
+    return bytes > 0 ? (uint64_t)bytes : level == 2 ? 1 << 20 : 32 << 20;
+}
+
 struct line {
     char text[256];
 };

@@ -6,6 +6,8 @@
 
 unsigned machine_cores(void);
 uint64_t machine_memory(void);
+/* Of level 2 or 3, or a usual size where the system does not say. */
+uint64_t machine_cache_bytes(unsigned level);
 /* The most that this process has had resident. */
 uint64_t machine_peak_memory(void);
 /* How many processes the system has killed for want of memory. */

@@ -36,6 +36,12 @@ static struct array *source_of(const struct pair_set *pairs)
     return pairs->filter->input->set->traces;
 }
 
+/* With a cache line more, or all the samples of a row would meet in one set of the cache. */
+static size_t held_height(const struct pair_set *pairs)
+{
+    return pairs->base.block_rows + 8;
+}
+
 /* In tiles, from the start of the block. */
 static uint64_t tiles_before(const struct block *block, uint64_t strip)
 {
@@ -110,7 +116,7 @@ static void compute_held(const struct pair_set *pairs, struct range rows, struct
                          double *out)
 {
     const double *held = pairs->held.data;
-    const size_t height = pairs->base.block_rows;
+    const size_t height = held_height(pairs);
     const size_t row = rows.begin - pairs->held_rows.begin;
     kernels_best()->scale_rows(
         held + (place.block->b_at + place.strip * LANES) * height + row * LANES,
@@ -181,7 +187,7 @@ static void hold_row(const struct window_walk *walk, const double *row, uint64_t
                      size_t count, bool in_tiles)
 {
     const struct pair_set *pairs = walk->pairs;
-    const size_t height = pairs->base.block_rows;
+    const size_t height = held_height(pairs);
     const size_t own_row = trace - walk->rows.begin;
     double *held = pairs->held.data;
     for (size_t i = at; i < at + count; i++)
@@ -195,7 +201,7 @@ static bool prepare_rows(struct array *array, struct range rows, struct pool *po
     struct pair_set *pairs = (struct pair_set *)array;
     struct window_walk walk = {pairs, rows, NULL, hold_row};
     pairs->held_rows = (struct range){0};
-    if (!buffer_reserve(&pairs->held, pairs->held_samples * array->block_rows * sizeof(double),
+    if (!buffer_reserve(&pairs->held, pairs->held_samples * held_height(pairs) * sizeof(double),
                         error) ||
         !pool_run(pool, 2 * pairs->block_count, walk_window, &walk, error))
         return false;

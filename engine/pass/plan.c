@@ -1,21 +1,44 @@
 #include "pass/plan.h"
 
+#include "base/machine.h"
 #include "base/text.h"
 
 #define PROCESS_BYTES (20 * MIB) /* the program, its libraries, and rounding to huge pages */
 #define THREAD_BYTES (768 * KIB) /* its stack, its peaks and its part of the finish */
-#define PIECE_BYTES (256 * KIB)  /* a read that is still in L2 when it is packed */
 #define WIDEST_SECTION 1024
 #define WIDEST_PIECE 16384
 #define WIDEST_MOMENTS_PANEL 32768 /* without class sums, a wider panel gains nothing */
-#define SMALL_BATCH_BYTES (8 * MIB)
-#define LARGEST_BATCH_BYTES GIB /* a signal has to wait for the end of one */
+#define LARGEST_BATCH_BYTES GIB    /* a signal has to wait for the end of one */
 #define TALLEST_BATCH 65536
 #define LOWEST_SLICE 64
 
 static uint64_t floor_power_of_two(uint64_t value)
 {
     return (uint64_t)1 << (63 - __builtin_clzll(value | 1));
+}
+
+static uint64_t within(uint64_t value, uint64_t least, uint64_t most)
+{
+    return floor_power_of_two(max_u64(least, min_u64(value, most)));
+}
+
+/* Each class's cells are met once a tile, which outweighs a tile's spilling from L2 until it is
+ * about twice that size. */
+static uint64_t tile_rows(void)
+{
+    return within(2 * machine_cache_bytes(2) / TILE_ROW_BYTES, TILE_MAX_ROWS / 2, TILE_MAX_ROWS);
+}
+
+/* A read that is still in L2 when it is packed. */
+static uint64_t piece_bytes(void)
+{
+    return within(machine_cache_bytes(2) / 4, 64 * KIB, 512 * KIB);
+}
+
+/* What stays in L3, which other cores use too. */
+static uint64_t small_batch_bytes(void)
+{
+    return within(machine_cache_bytes(3) / 4, 2 * MIB, 8 * MIB);
 }
 
 static bool has_class_tables(const struct plan_request *request)
@@ -64,7 +87,7 @@ static uint64_t choose_held_batch(const struct plan *plan, const struct plan_req
     const struct array *traces = request->input->set->traces;
     const uint64_t size = lane_size(plan->encoding.type);
     uint64_t width = min_u64(max_u64(range_length(plan->samples), 1), WIDEST_MOMENTS_PANEL);
-    uint64_t rows = floor_power_of_two(SMALL_BATCH_BYTES / (width * size));
+    uint64_t rows = floor_power_of_two(small_batch_bytes() / (width * size));
     if (has_class_tables(request))
         rows = max_u64(rows, size == 2 ? 2 * TILE_MAX_ROWS : TILE_MAX_ROWS);
     /* A block that two batches share is read twice. */
@@ -84,14 +107,14 @@ static void choose_pieces(struct plan *plan, const struct array *traces)
         plan->piece_samples = min_u64(round_up(traces->columns, lanes), WIDEST_PIECE);
     else
         plan->piece_samples = round_up(4 * lanes, traces->block_columns);
-    uint64_t rows = PIECE_BYTES / (plan->piece_samples * value_size(traces->type));
+    uint64_t rows = piece_bytes() / (plan->piece_samples * value_size(traces->type));
     plan->piece_rows = min_u64(round_up(max_u64(rows, 1), traces->block_rows), held_rows);
 }
 
 /* `tallest` bounds the rows held in memory at once; it is lowered until the plan fits. */
 static void choose_cuts(struct plan *plan, const struct plan_request *request, uint64_t tallest)
 {
-    plan->slice_rows = min_u64(TILE_MAX_ROWS, tallest);
+    plan->slice_rows = min_u64(tile_rows(), tallest);
     plan->section_samples = choose_section(plan, request);
     uint64_t unit = plan->section_samples ? plan->section_samples : lane_count(plan->encoding.type);
     uint64_t replicas = request->threads / max_u64(range_piece_count(plan->samples, unit), 1);

@@ -116,14 +116,15 @@ bool selection_reserve_slices(struct selection *selection, size_t count, struct 
 }
 
 /* Keeps the rows of a sorted order whose partner byte has the mask's bit. */
-static void filter_order(const struct class_order *all, uint8_t mask, struct class_order *order)
+static void filter_order(const struct class_order *all, const uint8_t *partners, uint8_t mask,
+                         struct class_order *order)
 {
     uint16_t kept_before[TILE_MAX_ROWS + 1];
     size_t kept = 0;
     for (size_t i = 0; i < all->starts[CLASSES]; i++) {
         kept_before[i] = (uint16_t)kept;
         order->rows[kept] = all->rows[i];
-        kept += (all->partners[i] & mask) != 0;
+        kept += (partners[i] & mask) != 0;
     }
     kept_before[all->starts[CLASSES]] = (uint16_t)kept;
     for (size_t v = 0; v <= CLASSES; v++)
@@ -157,6 +158,7 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
     }
 
     const struct field *loaded = NULL;
+    uint8_t partners[TILE_MAX_ROWS] = {0}; /* in the order of the unmasked rows */
     struct class_order *unmasked = index->orders;
     for (size_t i = 0; kept > 0 && i < selection->table_count; i++) {
         const struct class_table *table = &selection->tables[i];
@@ -168,14 +170,13 @@ bool selection_index_slice(struct selection *selection, size_t slice, struct ran
         loaded = table->field;
         const uint8_t *bytes = scratch->bytes.data;
         if (table->partner_mask) {
-            filter_order(unmasked, table->partner_mask, &index->orders[i]);
+            filter_order(unmasked, partners, table->partner_mask, &index->orders[i]);
             continue;
         }
         unmasked = &index->orders[i];
         sort_by_class(&index->list, bytes + table->byte, width, unmasked);
-        unmasked->is_split = table->partner != NO_PARTNER;
-        for (size_t j = 0; unmasked->is_split && j < kept; j++)
-            unmasked->partners[j] = bytes[unmasked->rows[j] * width + table->partner];
+        for (size_t j = 0; table->partner != NO_PARTNER && j < kept; j++)
+            partners[j] = bytes[unmasked->rows[j] * width + table->partner];
     }
     return true;
 }

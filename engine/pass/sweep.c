@@ -228,7 +228,11 @@ static bool count_slice(struct sweep *sweep, struct selection *selection, size_t
     if (!was_empty || selection->traces == 0 || !lane_is_float(sums->shape.type) ||
         range_is_empty(sums->panel))
         return true;
-    return load_trace(sweep->setup.loader, selection->first_traces[0], sums->panel,
+    struct array *traces = sweep->setup.loader->traces;
+    const uint64_t first = selection->first_traces[0];
+    return array_prepare(traces, (struct range){first, first + 1}, sweep->setup.backend->pool,
+                         error) &&
+           load_trace(sweep->setup.loader, first, sums->panel,
                       sums->centres + sums_slot(sums, sums->panel.begin), &sweep->workers[0].load,
                       error);
 }
@@ -305,9 +309,7 @@ static bool sum_batch(struct sweep *sweep, struct error *error)
     bool wanted = false;
     for (size_t slice = 0; slice < slice_count(sweep); slice++)
         wanted |= anyone_wants(sweep, slice, sweep->batch.samples);
-    struct array *traces = sweep->setup.loader->traces;
-    if (wanted && traces->ops->prepare &&
-        !traces->ops->prepare(traces, sweep->batch.rows, pool, error))
+    if (wanted && !array_prepare(sweep->setup.loader->traces, sweep->batch.rows, pool, error))
         return false;
     if (wanted && !plan->section_samples &&
         !pool_run(pool, block_piece_count(plan, &sweep->batch), load_batch_piece, sweep, error))

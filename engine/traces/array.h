@@ -62,6 +62,12 @@ static inline bool array_read(struct array *array, struct range rows, struct ran
     return array->ops->read(array, rows, columns, out, scratch, error);
 }
 
+static inline bool array_prepare(struct array *array, struct range rows, struct pool *pool,
+                                 struct error *error)
+{
+    return !array->ops->prepare || array->ops->prepare(array, rows, pool, error);
+}
+
 static inline void array_close(struct array *array)
 {
     if (array)

@@ -61,7 +61,7 @@ static void find_peaks(const struct class_cells *cells, const struct lane_terms 
                 offer_peak(peaks, guess, model->either_sign ? fabs(r) : r, r,
                            terms->first_sample + first + i);
                 if (tops)
-                    offer_top(tops, first + i, r);
+                    offer_top(tops, guess, first + i, r);
             }
         }
     }

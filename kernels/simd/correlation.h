@@ -116,6 +116,8 @@ static void find_tops(const vector_f64 *r, size_t lane, struct lane_tops *tops)
         second = max_f64(min_f64(size, first), second);
         first = max_f64(size, first);
     }
+    for (size_t guess = 0; tops->all && guess < CLASSES; guess++)
+        *(vector_f64 *)(tops->all[guess] + lane) = r[guess];
     *(vector_f64 *)(tops->first + lane) = first;
     *(vector_f64 *)(tops->second + lane) = second;
 }

@@ -39,21 +39,15 @@ static void fill_samples(struct workload *w, uint64_t seed, uint64_t *random)
 }
 
 static void fill_order(struct class_order *order, const struct row_list *list,
-                       const uint8_t *classes, const uint8_t *partners, unsigned mask)
+                       const uint8_t *classes)
 {
     uint16_t placed = 0;
-    order->largest_class = 0;
     for (size_t v = 0; v < CLASSES; v++) {
         order->starts[v] = placed;
         for (size_t i = 0; i < list->count; i++) {
-            const uint16_t row = list->rows[i];
-            if (classes[row] == v && (partners[row] & mask) == mask) {
-                order->partners[placed] = partners[row];
-                order->rows[placed++] = row;
-            }
+            if (classes[list->rows[i]] == v)
+                order->rows[placed++] = list->rows[i];
         }
-        if (placed - order->starts[v] > order->largest_class)
-            order->largest_class = (uint16_t)(placed - order->starts[v]);
     }
     order->starts[CLASSES] = placed;
 }
@@ -63,16 +57,13 @@ static void fill_rows(struct workload *w, uint64_t seed, uint64_t *random)
     static const uint64_t class_counts[] = {CLASSES, 1, 3, CLASSES};
     static const uint64_t kept_in_16[] = {16, 16, 15, 1, 8};
     uint8_t classes[TILE_MAX_ROWS];
-    uint8_t partners[TILE_MAX_ROWS];
     w->list.count = 0;
     for (uint16_t row = 0; row < TILE_MAX_ROWS; row++) {
         classes[row] = (uint8_t)(255 - next_random(random) % class_counts[seed % 4]);
-        partners[row] = (uint8_t)next_random(random);
         if (row == 0 || next_random(random) % 16 < kept_in_16[seed % 5])
             w->list.rows[w->list.count++] = row;
     }
-    for (unsigned table = 0; table < SPLIT_TABLES; table++)
-        fill_order(&w->orders[table], &w->list, classes, partners, 1U << table >> 1);
+    fill_order(&w->order, &w->list, classes);
     w->columns = seed % 5 < 2 ? MAX_LANES : 1 + next_random(random) % MAX_LANES;
 }
 
@@ -178,13 +169,13 @@ static void run_class_sums(const struct kernels *kernels, const struct workload 
     /* Twice, so that the second call adds to cells that are not zero. */
     for (int round = 0; round < 2; round++) {
         if (type == LANE_I16)
-            kernels->class_sums_i16(in->i16, in->orders, &in->bounds, out->cells_i32);
+            kernels->class_sums_i16(in->i16, &in->order, &in->bounds, out->cells_i32);
         else if (type == LANE_I32)
-            kernels->class_sums_i32(in->i32, in->orders, out->cells_i64);
+            kernels->class_sums_i32(in->i32, &in->order, out->cells_i64);
         else if (type == LANE_F32)
-            kernels->class_sums_f32(in->f32, in->orders, in->centre, out->cells_f64);
+            kernels->class_sums_f32(in->f32, &in->order, in->centre, out->cells_f64);
         else
-            kernels->class_sums_f64(in->f64, in->orders, in->centre, out->cells_f64);
+            kernels->class_sums_f64(in->f64, &in->order, in->centre, out->cells_f64);
     }
 }
 
@@ -225,21 +216,6 @@ static void run_powers(const struct kernels *kernels, const struct workload *in,
         kernels->powers_f32(in->f32, &in->list, in->centre, out->cells_f64);
     else
         kernels->powers_f64(in->f64, &in->list, in->centre, out->cells_f64);
-}
-
-/* Where there is no such kernel, or it may not be used, the tables are summed one by one. */
-static void run_split_sums(const struct kernels *kernels, const struct workload *in, int variant,
-                           struct outcome *out)
-{
-    (void)variant;
-    int32_t *cells = (int32_t *)out->tile;
-    if (kernels->split_sums_i16 && in->orders->largest_class * in->bounds.span <= UINT16_MAX) {
-        kernels->split_sums_i16(in->i16, in->orders, &in->bounds, cells);
-        return;
-    }
-    for (size_t table = 0; table < SPLIT_TABLES; table++)
-        kernels->class_sums_i16(in->i16, &in->orders[table], &in->bounds,
-                                cells + table * CLASSES * MAX_LANES);
 }
 
 enum sliding {
@@ -294,7 +270,6 @@ const struct kernel_case kernel_cases[] = {
     {"class_sums_i32", run_class_sums, LANE_I32, 2 * TILE_SAMPLES(int32_t)},
     {"class_sums_f32", run_class_sums, LANE_F32, 2 * TILE_SAMPLES(float)},
     {"class_sums_f64", run_class_sums, LANE_F64, 2 * TILE_SAMPLES(double)},
-    {"split_sums_i16", run_split_sums, 0, TILE_SAMPLES(int16_t)},
     {"powers_i16", run_powers, LANE_I16, TILE_SAMPLES(int16_t)},
     {"powers_f32", run_powers, LANE_F32, TILE_SAMPLES(float)},
     {"powers_f64", run_powers, LANE_F64, TILE_SAMPLES(double)},

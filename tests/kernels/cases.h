@@ -16,15 +16,14 @@ struct workload {
     struct model_terms model;
     struct table_terms tables[MAX_MODEL_TABLES];
     struct row_list list;
-    struct class_order orders[SPLIT_TABLES]; /* the first has all the rows */
-    size_t columns;                          /* of 64, for the packers */
+    struct class_order order;
+    size_t columns; /* of 64, for the packers */
 };
 
 /* Zeroed before a check, and compared byte for byte after it. */
 struct outcome {
     union {
-        _Alignas(
-            64) char tile[SPLIT_TABLES * CLASSES * MAX_LANES * sizeof(int32_t)]; /* over a tile */
+        _Alignas(64) char tile[TILE_MAX_ROWS * TILE_ROW_BYTES];
         int32_t cells_i32[CLASSES * MAX_LANES];
         int64_t cells_i64[CLASSES * MAX_LANES];
         double cells_f64[CLASSES * MAX_LANES];

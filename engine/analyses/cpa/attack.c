@@ -106,6 +106,8 @@ static bool find_peaks(struct cpa *cpa, enum occasion occasion, struct error *er
             query_of(cpa, i, occasion == AT_PANEL_END ? &attack->peaks : &attack->peaks_so_far,
                      occasion != AT_REPORT && !cpa->base.pairs);
     }
+    if (occasion == AT_PANEL_END)
+        kept_guesses_ask(cpa, selection->sums->panel);
     if (!pool_run(cpa->base.pool, cpa->attack_count, make_terms, cpa, error) ||
         !selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count, error))
         return false;
@@ -139,12 +141,6 @@ static bool report_cpa(struct analysis *analysis, struct error *error)
     return true;
 }
 
-static void note_leader(struct cpa *cpa, struct range samples, size_t attack, int leader)
-{
-    for (size_t i = 0; i < range_piece_count(samples, LEADER_SAMPLES); i++)
-        cpa_leaders_at(cpa, samples.begin)[i * cpa->attack_count + attack] = (int16_t)leader;
-}
-
 static bool trace_leaders(struct cpa *cpa, struct range samples, struct error *error)
 {
     struct sums *sums = cpa->base.selection->sums;
@@ -155,10 +151,10 @@ static bool trace_leaders(struct cpa *cpa, struct range samples, struct error *e
         /* With no leader yet, the curve is all zeros for any guess. */
         bool matters =
             leader != NO_GUESS && !range_is_empty(range_overlap(attack->window, sums->panel));
-        note_leader(cpa, samples, i, NO_GUESS);
+        cpa_note_leader(cpa, samples, i, NO_GUESS);
         if (!matters)
             continue;
-        note_leader(cpa, range_overlap(attack->window, samples), i, leader);
+        cpa_note_leader(cpa, range_overlap(attack->window, samples), i, leader);
         struct class_query *query = &cpa->queries[count++];
         *query = query_of(cpa, i, NULL, true);
         query->guess = (size_t)leader;
@@ -181,7 +177,8 @@ static bool finish_cpa_panel(struct analysis *analysis, struct range samples, bo
 {
     struct cpa *cpa = (struct cpa *)analysis;
     return find_peaks(cpa, again ? ON_REVISIT : AT_PANEL_END, error) &&
-           trace_leaders(cpa, samples, error);
+           trace_leaders(cpa, samples, error) &&
+           (samples.end < analysis->arrays.samples.end || kept_guesses_mend_curves(cpa, error));
 }
 
 /* A panel's curves are those of the guesses that led then, which a later panel may have beaten. */

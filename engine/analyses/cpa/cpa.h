@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "analyses/cpa/convergence.h"
+#include "analyses/cpa/kept_guesses.h"
 #include "analyses/cpa/known_key.h"
 #include "analyses/cpa/terms.h"
 
@@ -42,6 +43,7 @@ struct cpa {
     struct known_key known;
     struct report_log convergence;
     int16_t *leaders; /* whose curve best_r holds, for each LEADER_SAMPLES and then each attack */
+    struct kept_guesses kept;
     struct read_scratch scratch;
     struct buffer texts;
 };
@@ -66,6 +68,12 @@ static inline int16_t *cpa_leaders_at(const struct cpa *cpa, uint64_t sample)
 {
     const size_t place = sample / LEADER_SAMPLES - cpa->base.arrays.samples.begin / LEADER_SAMPLES;
     return cpa->leaders + place * cpa->base.arrays.rows / CURVES_PER_BYTE;
+}
+
+static inline void cpa_note_leader(struct cpa *cpa, struct range samples, size_t attack, int leader)
+{
+    for (size_t i = 0; i < range_piece_count(samples, LEADER_SAMPLES); i++)
+        cpa_leaders_at(cpa, samples.begin)[i * cpa->attack_count + attack] = (int16_t)leader;
 }
 
 static inline size_t cpa_leader_bytes(const struct cpa *cpa, struct range samples)

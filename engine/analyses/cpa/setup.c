@@ -259,6 +259,7 @@ void cpa_close(struct analysis *analysis)
         free(cpa->attacks[i].pairs);
     free(cpa->attacks);
     free(cpa->queries);
+    kept_guesses_close(&cpa->kept);
     free(cpa->leaders);
     array_close(cpa->derived.values);
     target_close(&cpa->target);

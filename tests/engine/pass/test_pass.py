@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support.capture import KEY, capture, capture_job
 from support.cpa import assert_statistics, assert_textbook, attack, leaky_set, save_set
+from support.opencl import all_arrays, differing
 
 # (count, samples), and h5py's options; or NumPy's order.
 LAYOUTS = [
@@ -114,3 +115,14 @@ def test_a_budget_that_cannot_hold_a_chunk_is_pointed_out(tracemill):
     assert tracemill.json("check", tracemill.write_job(job))["warnings"] == []
     tight = ("--memory", f"{least_memory(tracemill, job)}M")
     assert "chunks are too large" in tracemill.json("check", "job.ini", *tight)["warnings"][0]
+
+
+@pytest.mark.parametrize("backend", ["auto", "scalar"])
+def test_a_late_register_distance_costs_no_second_read(tracemill, backend):
+    job = capture_job(traces=9000, samples=2000, leakage="lastround_hd")
+    job += "[cpa]\nmodel = lastround_hd\nbytes = 1,6\nsamples = 5:\nsamples.6 = 70:1990\n"
+    assert tracemill.run_job(job)["plan"]["panels"] == 1
+    known = all_arrays(tracemill, ["cpa"])
+    plan = tracemill.run_job(job, "--memory", "45M", "--threads", 2, "--backend", backend)["plan"]
+    assert plan["panels"] > 2 and plan["values_read"] == 9000 * 1995
+    assert not differing(all_arrays(tracemill, ["cpa"]), known)
