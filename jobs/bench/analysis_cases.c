@@ -153,19 +153,21 @@ static void serial_share(struct bench *bench)
     bench_note_scaled(bench, METRIC_SERIAL_PERCENT, &shares, 100);
 }
 
-/* Drawing it again takes a process's start besides, so this is an upper bound. */
+/* What drawing it again takes beyond a process's start. */
 static void report_cost(struct bench *bench)
 {
     const struct path_text path = prepare(bench);
     struct readings runs = {0};
-    struct timings reports = {0};
+    struct readings reports = {0};
     while (bench_wants_more(bench, &runs)) {
         readings_add(&runs, run_afresh(bench, NULL).seconds);
-        timings_add(&reports, process_run(bench, WORDS("report", RESULTS_FOLDER)));
+        const double start_up = process_run(bench, WORDS("version")).seconds;
+        readings_add(&reports,
+                     process_run(bench, WORDS("report", RESULTS_FOLDER)).seconds - start_up);
     }
     check_answers(bench, read_result(bench), path.text);
-    bench_note_timings(bench, &reports);
-    bench_note_scaled(bench, METRIC_COST_PERCENT, &reports.seconds, 100 / readings_median(&runs));
+    bench_note_scaled(bench, METRIC_SECONDS, &reports, 1);
+    bench_note_scaled(bench, METRIC_COST_PERCENT, &reports, 100 / readings_median(&runs));
     bench_target(bench, METRIC_COST_PERCENT, 5);
 }
 
