@@ -36,7 +36,7 @@ class Data:
         return Data(self.traces[:count], fields, count)
 
 
-# Each prepares what is not timed. What it returns does the work, and returns how to find the answer.
+# Each prepares what is not timed. What it returns does the work, and gives a way to the answer.
 Work = Callable[[], Callable[[], Array]]
 
 

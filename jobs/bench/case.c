@@ -29,12 +29,6 @@ void bench_skip(struct bench *bench, const char *reason)
     bench_end(bench);
 }
 
-void bench_require(struct bench *bench, bool ok, const struct error *error)
-{
-    if (!ok)
-        bench_fail(bench, "%.1000s", error->message);
-}
-
 void readings_add(struct readings *readings, double value)
 {
     if (readings->count < MOST_REPEATS)

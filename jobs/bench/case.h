@@ -45,7 +45,11 @@ _Noreturn void bench_end(struct bench *bench);
 _Noreturn void bench_fail(struct bench *bench, const char *format, ...) PRINTF_LIKE(2);
 _Noreturn void bench_skip(struct bench *bench, const char *reason);
 /* Takes the outcome of a call that may have set `error`. */
-void bench_require(struct bench *bench, bool ok, const struct error *error);
+static inline void bench_require(struct bench *bench, bool ok, const struct error *error)
+{
+    if (!ok)
+        bench_fail(bench, "%.1000s", error->message);
+}
 
 struct readings {
     size_t count;

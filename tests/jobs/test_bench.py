@@ -49,9 +49,8 @@ def test_a_run_is_recorded_and_leaves_no_data(tracemill):
 )
 def test_a_crash_or_a_wrong_answer_fails_the_case(tracemill, sabotage, words):
     stand_in = tracemill.folder / "stand-in"
-    stand_in.write_text(
-        f'#!/bin/sh\nreal="{PROGRAM}"\ngrep -q cpa bench.ini && {{ {sabotage}; }}\nexec "$real" "$@"\n'
-    )
+    lines = ["#!/bin/sh", f'real="{PROGRAM}"', f"grep -q cpa bench.ini && {{ {sabotage}; }}"]
+    stand_in.write_text("\n".join([*lines, 'exec "$real" "$@"']))
     stand_in.chmod(0o755)
     arguments = ("bench", "--quick", "--only", "cpa-frequent,keys-rank-16", "--repeats", 1)
     first, second = tracemill.json(*arguments, env={"TRACEMILL_PROGRAM": str(stand_in)}, status=1)[
@@ -124,7 +123,8 @@ def test_publishing_rewrites_only_the_figures(tracemill):
         tracemill("bench", "publish", run)
     readme, performance = after = [page.read_text() for page in pages]
     assert "takes 0.25 s and 99 MiB on 2 cores" in readme
-    row = "| cpa-standard | T | 0.25 s (0.2 to 0.3), 99 MiB, 9 read floors | at most 8 read floors (MISSED) |"
+    row = "| cpa-standard | T | 0.25 s (0.2 to 0.3), 99 MiB, 9 read floors | "
+    row += "at most 8 read floors (MISSED) |"
     assert row in performance and r"A \| B \<i\>" in performance
     for old, new in zip(before, after, strict=True):
         assert old.partition("<!-- written by")[0] == new.partition("<!-- written by")[0]

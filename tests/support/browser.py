@@ -84,7 +84,7 @@ class Browser:
         self._note(message.get("method"), message.get("params"))
         return message
 
-    def _note(self, event: str | None, details: Any) -> None:  # noqa: ANN401
+    def _note(self, event: str | None, details: Any) -> None:
         if event == "Page.loadEventFired":
             self._loaded = True
         elif event == "Network.requestWillBeSent":
@@ -97,7 +97,7 @@ class Browser:
             self.problems.append(f"a dialog: {details['message']}")
             self._send("Page.handleJavaScriptDialog", {"accept": False})
 
-    def call(self, method: str, **parameters: object) -> Any:  # noqa: ANN401
+    def call(self, method: str, **parameters: object) -> Any:
         """Any command of the DevTools protocol."""
         identity = self._send(method, parameters)
         while (message := self._receive()).get("id") != identity:
@@ -116,7 +116,7 @@ class Browser:
             while not self._loaded:
                 self._receive()
 
-    def evaluate(self, script: str) -> Any:  # noqa: ANN401
+    def evaluate(self, script: str) -> Any:
         """The script's last value, awaited if it is a promise."""
         done = self.call(
             "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
@@ -125,7 +125,7 @@ class Browser:
             raise RuntimeError(f"{script}: {done['result'].get('description')}")
         return done["result"].get("value")
 
-    def wait_for(self, script: str) -> Any:  # noqa: ANN401
+    def wait_for(self, script: str) -> Any:
         """The script's first true value."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (value := self.evaluate(script)):

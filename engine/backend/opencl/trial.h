@@ -9,11 +9,11 @@
 /* The caller sets the first group, and zeroes the rest. */
 struct trial {
     enum lane_type type;
+    bool powers;  /* its one table is a power table */
+    bool awkward; /* with extremes, NaN, ragged ends, skipped rows, a crowded class, and each kind
+                     of model */
     size_t rows, slices, strips, tables;
-    bool powers;   /* its one table is a power table */
     size_t rounds; /* times that the slices are added */
-    bool awkward;  /* with extremes, NaN, ragged ends, skipped rows, a crowded class, and each kind
-                      of model */
 
     struct range panel, windows[TRIAL_MAX_TABLES];
     uint64_t traces;
