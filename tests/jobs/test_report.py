@@ -13,7 +13,8 @@ from support.devices import aes_device
 
 EVERYTHING = (
     "[filter]\nmoving_average = 2\n[align]\nwindow = 60:300\nmax_shift = 9\n"
-    "[stats]\nspectrum = yes\n[cpa]\nreport_every = log\n[cpa2]\nbytes = 0\nwindow_a = 20:30\n[snr]\ntarget = sbox_hw\n"
+    "[stats]\nspectrum = yes\n[cpa]\nreport_every = log\n"
+    "[cpa2]\nbytes = 0\nwindow_a = 20:30\n[snr]\ntarget = sbox_hw\n"
     "[tvla]\ngroups = sbox_bit\nbyte = 0\nbit = 0\norder = 3\nexpect = leak\n"
 )
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;"
