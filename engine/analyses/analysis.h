@@ -53,6 +53,8 @@ struct analysis_ops {
     /* Optional, both. At which count after `traces` it wants to see the sums, or UINT64_MAX. */
     uint64_t (*next_report)(const struct analysis *analysis, uint64_t traces);
     bool (*report)(struct analysis *analysis, struct error *error);
+    /* Optional. Shows the monitor how the closed sums stand, and changes no result. */
+    bool (*glance)(struct analysis *analysis, struct error *error);
     /* The selection's sums are closed. `samples` is the analysis's part of the panel. */
     bool (*finish_panel)(struct analysis *analysis, struct range samples, bool again,
                          struct error *error);

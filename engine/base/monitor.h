@@ -1,6 +1,7 @@
 /* How long work reports progress and learns that it should stop. */
 #pragma once
 
+#include <jansson.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -19,6 +20,9 @@ struct monitor {
     /* Called from one thread at a time, perhaps very often. */
     void (*show)(void *context, const struct progress *progress);
     void *context;
+    /* Optional. How an analysis stands so far, now and then, from the thread that runs the job. */
+    void (*show_standings)(const char *section, json_t *standings);
+    double next_standings;  /* on the clock; 0 until a pass has begun */
     atomic_int stop_signal; /* set by a signal handler */
 };
 

@@ -1,5 +1,12 @@
 #include "pass/panels.h"
 
+#include <math.h>
+
+#include "base/clock.h"
+
+#define GLANCE_SECONDS 0.5
+#define GLANCE_SHARE 0.02 /* of the time, at most */
+
 static bool is_stop_asked(const struct panel_walk *walk)
 {
     return atomic_load(&walk->setup->monitor->stop_signal) != 0;
@@ -16,6 +23,22 @@ static bool save_if_due(const struct panel_walk *walk, const struct range *panel
                              checkpoint_save_panel(walk->checkpoint, *panel, next_trace, error)
                        : checkpoint_save(walk->checkpoint, error);
     return saved && (!stops || monitor_check(walk->setup->monitor, error));
+}
+
+/* Not where closing would join replicas of floats, whose rounding would then depend on the clock.
+ */
+static bool glance_if_due(const struct panel_walk *walk, struct error *error)
+{
+    struct monitor *monitor = walk->setup->monitor;
+    const struct plan *plan = walk->setup->plan;
+    const double start = clock_seconds();
+    if (!monitor->show_standings || start < monitor->next_standings ||
+        (plan->replicas > 1 && lane_is_float(plan->encoding.type)))
+        return true;
+    const bool ok = monitor->next_standings == 0 || roster_glance(walk->setup->roster, error);
+    monitor->next_standings =
+        start + fmax(GLANCE_SECONDS, (clock_seconds() - start) / GLANCE_SHARE);
+    return ok;
 }
 
 static bool wants_more(const struct panel_walk *walk, const struct sweep *sweep, struct range panel)
@@ -54,7 +77,8 @@ static bool do_panel(const struct panel_walk *walk, struct sweep *sweep, struct 
     while (wants_more(walk, sweep, panel)) {
         if (!sweep_batch(sweep, error) ||
             (wants_more(walk, sweep, panel) &&
-             !save_if_due(walk, &panel, sweep_next_trace(sweep), error)))
+             !(save_if_due(walk, &panel, sweep_next_trace(sweep), error) &&
+               (again || glance_if_due(walk, error)))))
             return false;
     }
     return check_not_empty(walk->setup, error) && roster_close_sums(roster, error) &&

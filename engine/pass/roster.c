@@ -193,6 +193,20 @@ bool roster_report(struct roster *roster, struct selection *selection, struct er
     return true;
 }
 
+bool roster_glance(struct roster *roster, struct error *error)
+{
+    bool closed = false;
+    for (size_t i = 0; i < roster->analysis_count; i++) {
+        struct analysis *analysis = roster->analyses[i];
+        if (!analysis->ops->glance || !analysis->selection->traces || !is_in_panel(analysis))
+            continue;
+        closed = closed || roster_close_sums(roster, error);
+        if (!closed || !analysis->ops->glance(analysis, error))
+            return false;
+    }
+    return true;
+}
+
 bool roster_any_would_stop(const struct roster *roster)
 {
     for (size_t i = 0; i < roster->analysis_count; i++) {

@@ -40,6 +40,8 @@ bool roster_observe(struct roster *roster, size_t slice, struct range rows, stru
 /* The trace count of the selection's next report, or UINT64_MAX; and those that are due now. */
 uint64_t roster_next_report(const struct roster *roster, const struct selection *selection);
 bool roster_report(struct roster *roster, struct selection *selection, struct error *error);
+/* Closes the sums for the analyses that can show how they stand. */
+bool roster_glance(struct roster *roster, struct error *error);
 
 /* Whether some analysis would stop early, and whether all those that take reports would. The
  * others, such as statistics, just see fewer traces. */

@@ -14,6 +14,7 @@
 #define REDRAW_SECONDS 0.1
 #define REWRITE_SECONDS 0.5
 #define BAR_COLUMNS 20
+#define MOST_STANDINGS 40
 
 static struct {
     const char *stage;
@@ -25,6 +26,7 @@ static struct {
 static struct {
     const char *path;
     double last_written;
+    json_t *standings; /* a list for each section, as the traces grew */
 } kept;
 
 static size_t terminal_columns(void)
@@ -76,6 +78,7 @@ static void write_progress(const struct progress *progress, double now)
         json_object_set_new(document, "total", json_null());
         json_object_set_new(document, "seconds_left", json_null());
     }
+    json_object_set(document, "standings", kept.standings);
     struct error ignored;
     replace_json_file(kept.path, document, false, &ignored);
     json_decref(document);
@@ -113,8 +116,48 @@ static void show_progress(void *context, const struct progress *progress)
     fflush(stderr);
 }
 
+/* The one whose neighbours are closest in ratio, which keeps them even on a logarithmic axis. */
+static void drop_least_telling(json_t *list)
+{
+    size_t least = 1;
+    double least_ratio = INFINITY;
+    for (size_t i = 1; i + 1 < json_array_size(list); i++) {
+        const double ratio = number_of(json_array_get(list, i + 1), "traces") /
+                             number_of(json_array_get(list, i - 1), "traces");
+        least = ratio < least_ratio ? i : least;
+        least_ratio = fmin(ratio, least_ratio);
+    }
+    json_array_remove(list, least);
+}
+
+/* Of earlier standings, only what a chart needs is kept. Each panel starts a new list. */
+static void keep_standings(const char *section, json_t *standings)
+{
+    if (!kept.standings)
+        kept.standings = json_object();
+    json_t *list = json_object_get(kept.standings, section);
+    const size_t place = json_array_size(list) - 1;
+    const json_t *last = json_array_get(list, place);
+    const char *curve = json_is_array(json_object_get(last, "known_rank")) ? "known_rank" : "lead";
+    if (!last || count_of(last, "traces") > count_of(standings, "traces")) {
+        list = json_array();
+        json_object_set_new(kept.standings, section, list);
+    } else if (count_of(last, "traces") == count_of(standings, "traces")) {
+        json_array_remove(list, place);
+    } else {
+        json_array_set_new(list, place,
+                           json_pack("{sO sO}", "traces", json_object_get(last, "traces"), curve,
+                                     json_object_get(last, curve)));
+    }
+    json_array_append(list, standings);
+    if (json_array_size(list) > MOST_STANDINGS)
+        drop_least_telling(list);
+}
+
 void progress_attach(struct monitor *monitor)
 {
+    if (kept.path)
+        monitor->show_standings = keep_standings;
     if (kept.path || isatty(STDERR_FILENO))
         monitor->show = show_progress;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyses/cpa/cpa.h"
+#include "analyses/cpa/standings.h"
 #include "traces/field.h"
 
 bool cpa_winners(const struct cpa *cpa, bool so_far, uint8_t *parts)
@@ -96,7 +97,7 @@ enum occasion {
 };
 
 /* A report point has peaks of its own, while the final ones grow from panel to panel. */
-static bool find_peaks(struct cpa *cpa, enum occasion occasion, struct error *error)
+static bool search_peaks(struct cpa *cpa, enum occasion occasion, struct error *error)
 {
     const struct selection *selection = cpa->base.selection;
     for (size_t i = 0; i < cpa->attack_count; i++) {
@@ -108,8 +109,23 @@ static bool find_peaks(struct cpa *cpa, enum occasion occasion, struct error *er
     }
     if (occasion == AT_PANEL_END)
         kept_guesses_ask(cpa, selection->sums->panel);
-    if (!pool_run(cpa->base.pool, cpa->attack_count, make_terms, cpa, error) ||
-        !selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count, error))
+    return pool_run(cpa->base.pool, cpa->attack_count, make_terms, cpa, error) &&
+           selection->sums->ops->find_peaks(selection->sums, cpa->queries, cpa->attack_count,
+                                            error);
+}
+
+static bool glance_at_cpa(struct analysis *analysis, struct error *error)
+{
+    if (!search_peaks((struct cpa *)analysis, AT_REPORT, error))
+        return false;
+    standings_show((struct cpa *)analysis);
+    return true;
+}
+
+static bool find_peaks(struct cpa *cpa, enum occasion occasion, struct error *error)
+{
+    const struct selection *selection = cpa->base.selection;
+    if (!search_peaks(cpa, occasion, error))
         return false;
     const bool records = cpa->convergence.every != REPORT_NEVER && occasion != ON_REVISIT;
     for (size_t i = 0; records && i < cpa->attack_count; i++)
@@ -128,6 +144,7 @@ static bool report_cpa(struct analysis *analysis, struct error *error)
     struct cpa *cpa = (struct cpa *)analysis;
     if (!find_peaks(cpa, AT_REPORT, error))
         return false;
+    standings_show(cpa);
     uint8_t parts[MAX_KEY_PARTS];
     uint8_t key[MAX_KEY_BYTES];
     struct text_pairs pairs;
@@ -256,6 +273,7 @@ const struct analysis_ops cpa_analysis = {
     .observe = observe_fields,
     .next_report = next_cpa_report,
     .report = report_cpa,
+    .glance = glance_at_cpa,
     .finish_panel = finish_cpa_panel,
     .wants_again = has_stale_curve,
     .save_reports = save_cpa_reports,
@@ -289,6 +307,7 @@ const struct analysis_ops cpa2_analysis = {
     .observe = observe_fields,
     .next_report = next_cpa_report,
     .report = report_cpa,
+    .glance = glance_at_cpa,
     .finish_panel = finish_pairs_panel,
     .save_reports = save_cpa_reports,
     .load_reports = load_cpa_reports,
