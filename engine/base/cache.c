@@ -40,7 +40,7 @@ void *cache_load(const char *kind, const char *key, size_t *size)
     uint64_t stored = 0;
     uint64_t hash = 0;
     char *path = cache_path(kind, key);
-    int descriptor = path ? open_input_file(path, &stored, &ignored) : -1;
+    int descriptor = path ? open_own_file(path, &stored, &ignored) : -1;
     void *data = NULL;
     *size = stored - sizeof hash;
     if (descriptor >= 0 && *size <= LARGEST_ENTRY)

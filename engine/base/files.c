@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fence.h"
 #include "base/text.h"
 
 bool read_at(int descriptor, void *data, size_t size, uint64_t offset, const char *path,
@@ -63,6 +64,11 @@ bool start_writeback(int descriptor, const char *path, struct error *error)
 }
 
 int open_input_file(const char *path, uint64_t *size, struct error *error)
+{
+    return fence_check(path, error) ? open_own_file(path, size, error) : -1;
+}
+
+int open_own_file(const char *path, uint64_t *size, struct error *error)
 {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -21,6 +21,8 @@ void error_set_unwritable(struct error *error, const char *path);
 
 /* Opens a regular file to read, or says why it cannot be input. Returns -1 on failure. */
 int open_input_file(const char *path, uint64_t *size, struct error *error);
+/* The same for one of tracemill's own, which may be outside a server's fence. */
+int open_own_file(const char *path, uint64_t *size, struct error *error);
 
 bool path_exists(const char *path);
 bool is_same_file(const char *a, const char *b);

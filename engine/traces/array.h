@@ -14,6 +14,9 @@ struct array;
 struct read_scratch {
     struct buffer stored, decoded;
     struct buffer stages[2]; /* for arrays that are computed from others, by their depth */
+    /* For a viewer, which comes back for a row at a time: a chunk that has passed its checksum
+     * since the array was opened may be read in part. */
+    bool checks_once;
 };
 
 struct array_ops {

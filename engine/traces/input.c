@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "traces/hdf5/library.h"
 #include "traces/parts/input_parts.h"
 #include "traces/where.h"
 
@@ -122,7 +123,9 @@ bool input_open(struct input *input, const struct input_config *config, struct w
                 struct error *error)
 {
     *input = (struct input){.parts = input_parts_find(config, warnings, error)};
+    hdf5_lock(); /* a server's threads may all be opening sets */
     input->set = input->parts ? input_parts_open(input->parts, warnings, error) : NULL;
+    hdf5_unlock();
     if (!input->set && !error->setting[0])
         error_set(error, error->kind, "input.path", "%s", error->message);
     bool ok = input->set && check_set(input, config, warnings, error);
@@ -143,7 +146,11 @@ bool input_adopt(struct input *input, struct trace_set *set, const struct input_
 
 void input_close(struct input *input)
 {
-    trace_set_close(input->set);
+    if (input->set) {
+        hdf5_lock();
+        trace_set_close(input->set);
+        hdf5_unlock();
+    }
     input_parts_free(input->parts);
     free(input->rejected);
     json_decref(input->preprocessing);

@@ -68,6 +68,8 @@ static bool read_through_whole_chunk(const struct chunks *chunks, const struct d
         kernels_best()->crc32c(0, values, size) != chunks->checksums[number_of(chunks, piece)])
         return fail_damaged(chunks, array, number_of(chunks, piece), "its checksum does not match",
                             error);
+    if (chunks->checksums && scratch->checks_once)
+        chunks->passed[number_of(chunks, piece)] = true;
 
     for (uint64_t i = 0; !in_place && i < piece->runs.count; i++)
         memcpy(piece->out + i * piece->out_stride,
@@ -79,7 +81,9 @@ static bool read_piece(const struct chunks *chunks, const struct dataset_ids *id
                        const struct array *array, const struct chunk_piece *piece,
                        struct read_scratch *scratch, struct error *error)
 {
-    if (!reads_in_part(chunks))
+    const bool is_trusted = scratch->checks_once && chunks->checksums && chunks->map.places &&
+                            !chunks->filters.count && chunks->passed[number_of(chunks, piece)];
+    if (!reads_in_part(chunks) && !is_trusted)
         return read_through_whole_chunk(chunks, ids, array, piece, scratch, error);
     const struct chunk_place *place = &chunks->map.places[number_of(chunks, piece)];
     if (place->size != chunks->map.chunk_bytes)

@@ -1,6 +1,8 @@
 /* Reading rectangles out of a chunked dataset, outside the library. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "traces/hdf5/chunk_map.h"
 #include "traces/hdf5/filters.h"
 
@@ -8,6 +10,7 @@ struct chunks {
     struct chunk_map map;
     struct filters filters;
     uint32_t *checksums; /* NULL, or the CRC32C of each decoded chunk */
+    atomic_bool *passed; /* with them: whether each has matched */
 };
 
 /* The most that chunks_read adds to its scratch. */

@@ -137,6 +137,7 @@ static void dataset_close(struct array *array)
     H5Idec_ref(dataset->ids.file);
     chunk_map_free(&dataset->chunks.map);
     free(dataset->chunks.checksums);
+    free(dataset->chunks.passed);
     free(dataset->link);
     free(array->name);
     free(dataset);
@@ -308,7 +309,8 @@ static bool prepare_chunks(struct dataset *dataset, hid_t creation, const uint32
     }
     if (checksums) {
         chunks->checksums = allocate(count, sizeof *checksums, error);
-        if (!chunks->checksums)
+        chunks->passed = allocate(count, sizeof *chunks->passed, error);
+        if (!chunks->checksums || !chunks->passed)
             return false;
         memcpy(chunks->checksums, checksums, count * sizeof *checksums);
     }

@@ -28,6 +28,7 @@ int hdf5_shape(hid_t dataset, uint64_t shape[H5S_MAX_RANK]);
 void hdf5_limit_index_cache(hid_t file);
 
 /* Around library calls that several threads may make at once, since not every build of it is
- * thread-safe. Locking also prepares the thread, and may nest. */
+ * thread-safe. Take it before any call whose callback may: the library holds a lock of its own
+ * there. Locking also prepares the thread, and may nest. */
 void hdf5_lock(void);
 void hdf5_unlock(void);

@@ -62,8 +62,10 @@ static bool looks_whole(const struct snapshot *snapshot)
 struct trace_set *store_open(const char *path, struct warnings *warnings, struct error *error)
 {
     for (struct attempt attempt = {0}; attempt_begin(&attempt, path, error);) {
+        hdf5_lock();
         struct snapshot *snapshot = snapshot_open(attempt.staged, error);
         struct trace_set *set = snapshot ? snapshot_trace_set(snapshot, warnings, error) : NULL;
+        hdf5_unlock();
         bool done = attempt_end(&attempt, set && looks_whole(snapshot));
         bool ok = done && set && warn_of_journal(snapshot, warnings, error) &&
                   warn_of_losses(snapshot, set, warnings, error);
