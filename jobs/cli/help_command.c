@@ -62,10 +62,7 @@ static json_t *describe_everything(void)
     json_t *command_list = json_array();
     for (size_t i = 0; i < command_count; i++)
         json_array_append_new(command_list, describe_command(&commands[i]));
-    json_t *section_list = json_array();
-    for (size_t i = 0; i < job_section_count; i++)
-        json_array_append_new(section_list, describe_section(&job_sections[i]));
-    return json_pack("{s:o, s:o}", "commands", command_list, "sections", section_list);
+    return json_pack("{s:o, s:o}", "commands", command_list, "sections", describe_sections());
 }
 
 static bool refuse_topic(const char *topic, struct error *error)

@@ -35,31 +35,6 @@ static const char *const rules[] = {
     "analyses, each with a label of up to 32 letters, digits, `_` or `-`.",
 };
 
-/* All that is said of one key. */
-struct key_facts {
-    char values[256];
-    char help[512];
-    const char *fallback;
-};
-
-static struct key_facts gather_facts(const struct option *option)
-{
-    struct key_facts facts = {.fallback = option->fallback ? option->fallback : option->unset};
-    char limits[sizeof facts.values];
-    option_describe_values(option, limits, sizeof limits);
-    text_append(facts.values, sizeof facts.values, "%s%s%s",
-                option->choices ? "" : option->type->name, *limits && !option->choices ? ", " : "",
-                limits);
-    text_append(facts.help, sizeof facts.help, "%s", option->help);
-    if (option->needs.key)
-        text_append(facts.help, sizeof facts.help, " Only with %s = %s.", option->needs.key,
-                    option->needs.value);
-    if (option->unless.key)
-        text_append(facts.help, sizeof facts.help, " Not with %s = %s.", option->unless.key,
-                    option->unless.value);
-    return facts;
-}
-
 /* Whether an earlier row of these sections has a type of the same name. */
 static bool type_came_before(const struct section *first, const struct section *section, size_t row)
 {
@@ -172,18 +147,4 @@ void print_reference_page(void)
     say("| Value | How it is written |");
     say("|---|---|");
     for_each_type(job_sections, job_section_count, print_type_row);
-}
-
-json_t *describe_section(const struct section *section)
-{
-    json_t *keys = json_array();
-    for (size_t row = 0; row < section->option_count; row++) {
-        const struct option *option = &section->options[row];
-        struct key_facts facts = gather_facts(option);
-        json_array_append_new(keys, json_pack("{s:s, s:s, s:s, s:s?, s:s}", "name", option->name,
-                                              "type", option->type->name, "values", facts.values,
-                                              "default", option->fallback, "help", facts.help));
-    }
-    return json_pack("{s:s, s:s, s:b, s:o}", "name", section->name, "help", section->help,
-                     "labelled", section_takes_label(section), "keys", keys);
 }

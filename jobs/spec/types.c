@@ -214,7 +214,7 @@ static bool parse_end(char *text, uint64_t *index)
     return *text == '\0' || (parse_count(text, index) && *index != RANGE_OPEN);
 }
 
-static bool parse_window(const char *text, size_t length, struct window *window)
+bool parse_window(const char *text, size_t length, struct window *window)
 {
     char copy[128];
     if (length >= sizeof copy)

@@ -23,3 +23,6 @@ extern const struct option_type type_real;           /* double */
 extern const struct option_type type_size;           /* uint64_t */
 extern const struct option_type type_text;           /* char * */
 extern const struct option_type type_window;         /* struct window */
+
+/* "a:b" in the first `length` characters, for whoever takes a range outside a job. */
+bool parse_window(const char *text, size_t length, struct window *window);
