@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.browser import CHROMIUM, NO_CHROMIUM, Browser
 from support.program import SHARED, Program
+from support.server import serving
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +21,13 @@ def own_home(tmp_path_factory, monkeypatch):
 def tracemill(tmp_path):
     """The program, run inside an empty folder."""
     return Program(tmp_path)
+
+
+@pytest.fixture
+def server(tracemill):
+    """`tracemill serve` on the program's folder."""
+    with serving(tracemill) as started:
+        yield started
 
 
 @pytest.fixture

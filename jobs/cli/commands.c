@@ -39,6 +39,12 @@ const struct flag flags[FLAG_COUNT] = {
     [FLAG_TIME] = {.name = "--time", .value = "LIMIT",
                    .help = "With --slurm: each task's time, as sbatch takes it. One that runs out "
                            "saves its state and is queued again."},
+    [FLAG_PORT] = {.name = "--port", .value = "N",
+                   .help = "The port, in place of 8420. With 0, any that is free."},
+    [FLAG_LISTEN] = {.name = "--listen", .value = "ADDRESS",
+                     .help = "In place of 127.0.0.1; 0.0.0.0 is every network of this machine."},
+    [FLAG_HOST] = {.name = "--host", .value = "NAME",
+                   .help = "A further name by which clients may reach the server."},
     [FLAG_DRAIN] = {.name = "--drain", .help = "Exits when no job is left."},
     [FLAG_DETACH] = {.name = "--detach", .help = "Goes on in the background, also after logout."},
     [FLAG_ALL] = {.name = "--all", .help = "Shows all, not just the latest."},
@@ -128,6 +134,14 @@ const struct command commands[] = {
     {"report", "DIR", 1, 1, WITH(JSON), command_report,
      "Draw a result folder's report.html again",
      "Every job writes one. This needs only the folder, not the traces."},
+    {"serve", "[FOLDER...]", 0, SIZE_MAX, WITH(PORT) | WITH(LISTEN) | WITH(HOST) | WITH(JSON),
+     command_serve,
+     "Show the queue, results and traces in a browser, and over HTTP",
+     "Serves what is in these folders, or in the working folder, to whoever has the token that it "
+     "prints. Jobs that are submitted there need a worker."},
+    {"mcp", "[FOLDER...]", 0, SIZE_MAX, 0, command_mcp,
+     "Offer the same operations to an MCP client, over stdio",
+     "It reaches only these folders, or the working folder. Jobs that are submitted need a worker."},
     {"info", "FILE...", 1, SIZE_MAX, WITH(SET) | WITH(JSON), command_info,
      "Show the shape, type, fields and provenance of a trace set",
      "Several files, a folder of them or a pattern are one set. Where the layout is unusual, "

@@ -20,6 +20,9 @@ enum flag_id {
     FLAG_PARTITION,
     FLAG_GPUS,
     FLAG_TIME,
+    FLAG_PORT,
+    FLAG_LISTEN,
+    FLAG_HOST,
     FLAG_DRAIN,
     FLAG_DETACH,
     FLAG_ALL,
@@ -97,4 +100,4 @@ bool command_takes(const struct command *command, enum flag_id flag);
 command_handler command_bench, command_report, command_run, command_check, command_info,
     command_convert, command_verify, command_devices, command_help, command_version, command_merge,
     command_submit, command_worker, command_status, command_log, command_wait, command_cancel,
-    command_retry, command_history;
+    command_retry, command_history, command_serve, command_mcp;

@@ -46,9 +46,12 @@ bool command_history(const struct request *request, struct reply *reply, struct 
         !check_word(request, FLAG_BACKEND, backend_names + BACKEND_OPENCL, error) ||
         !check_time(request->values[FLAG_SINCE], error))
         return false;
-    const struct history_filter filter = {request->values[FLAG_NAME], request->values[FLAG_STATUS],
+    const struct history_filter filter = {request->values[FLAG_NAME],
+                                          request->values[FLAG_STATUS],
                                           request->values[FLAG_BACKEND],
-                                          request->values[FLAG_SINCE], last};
+                                          request->values[FLAG_SINCE],
+                                          last,
+                                          NULL};
     struct warnings warnings = {0};
     json_t *runs = history_read(&filter, &warnings, error);
     if (runs)

@@ -53,7 +53,7 @@ int main(int count, char **arguments)
     }
     progress_clear();
     progress_write_outcome(reply.document, reply.status);
-    if (request.has[FLAG_JSON])
+    if (request.has[FLAG_JSON] && reply.document)
         say_json(reply.document);
     json_decref(reply.document);
     request_free(&request);

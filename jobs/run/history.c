@@ -153,6 +153,7 @@ static bool passes(const json_t *record, const struct history_filter *filter)
             fnmatch(filter->name, text_of(record, "name"), 0) == 0) &&
            (!filter->status || strcmp(filter->status, text_of(record, "status")) == 0) &&
            (!filter->backend || strcmp(filter->backend, text_of(record, "backend")) == 0) &&
+           (!filter->ticket || strcmp(filter->ticket, text_of(record, "ticket")) == 0) &&
            (!filter->since || strcmp(text_of(record, "started"), filter->since) >= 0);
 }
 

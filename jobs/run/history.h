@@ -15,6 +15,7 @@ struct history_filter {
     const char *name, *status, *backend; /* NULL: any. The name may be a pattern */
     const char *since;                   /* the start of a time in UTC, as 2026-01-31 */
     size_t last;                         /* 0: all */
+    const char *ticket;                  /* NULL: any */
 };
 
 /* A new list, oldest first. Each record gets "result": where its result.json is now, or null. */

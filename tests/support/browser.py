@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-CHROMIUM = shutil.which("chromium")
+CHROMIUM = shutil.which("chromium", path=os.defpath)  # not a snap
 NO_CHROMIUM = "needs Debian's chromium package, which Ubuntu has only as a snap"
 PATIENCE_SECONDS = 120  # for hangs, not for speed
 FLAGS = (
