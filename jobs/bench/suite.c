@@ -22,7 +22,7 @@
 
 static const struct bench_group *const groups[] = {
     &analysis_cases, &device_cases, &convert_cases, &capture_cases,
-    &key_cases,      &queue_cases,  &soak_cases,
+    &key_cases,      &queue_cases,  &server_cases,  &soak_cases,
 };
 
 static json_t *describe_case(size_t group, size_t index, const json_t *backend, bool with_suffix)
