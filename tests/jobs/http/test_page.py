@@ -69,7 +69,8 @@ def test_submitting_following_and_cancelling(tracemill, server, browser):
     wait_for_text(browser, "#job-state", "queued")
 
     with worker(tracemill):
-        wait_for_text(browser, "#standings", "of 16 bytes first")
+        wait_for_text(browser, "#standings", "after 300 traces")
+        assert "of 16 bytes first" in browser.text("#standings")
         assert coloured(pixels(browser, "#standings")).any(axis=0).mean() > 0.8
         assert "No worker" not in browser.text()
         wait_for_text(browser, "#job-log", "attempt 1")
