@@ -1,15 +1,20 @@
 #include "service/statistics.h"
 
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "base/clock.h"
 
 #define PUBLISHING_SECONDS 0.1
 #define NICEST 19
+/* Of a core, during a capture. Even idle time costs it something: caches, and a core's sibling. */
+#define LIVE_SHARE 0.08
+#define NAP_MILLISECONDS 20
 
 struct statistics {
     pthread_mutex_t lock;
@@ -20,7 +25,7 @@ struct statistics {
     struct running_sums sums;
     struct error error;
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, is_live;
     atomic_bool is_running, is_cancelled;
 
     /* What it has found. This lock is held only for moments, as the thread may rarely get to run.
@@ -51,6 +56,15 @@ static void publish(struct statistics *statistics, double *table, uint64_t trace
     free(earlier);
 }
 
+static void keep_to_live_share(const struct statistics *statistics, double start)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    const double due = start + ((double)used.tv_sec + (double)used.tv_nsec / 1e9) / LIVE_SHARE;
+    while (!statistics->is_cancelled && clock_seconds() < due)
+        poll(NULL, 0, NAP_MILLISECONDS);
+}
+
 static void *extend(void *context)
 {
     struct statistics *statistics = context;
@@ -58,11 +72,15 @@ static void *extend(void *context)
     struct running_sums *sums = &statistics->sums;
     struct read_scratch scratch = {.checks_once = true};
     /* On Linux this is for the thread alone. It then takes only time that the capture leaves. */
-    if (statistics->view->is_growing)
+    if (statistics->is_live)
         setpriority(PRIO_PROCESS, 0, NICEST);
-    double published = clock_seconds();
-    for (bool is_done = false; !is_done && !statistics->is_cancelled;) {
-        if (!running_sums_add(sums, input, &scratch, &statistics->error))
+    const double start = clock_seconds();
+    double published = 0;
+    for (bool is_done = false; !is_done;) {
+        if (statistics->is_live)
+            keep_to_live_share(statistics, start);
+        if (statistics->is_cancelled ||
+            !running_sums_add(sums, input, &scratch, &statistics->error))
             break;
         is_done = sums->traces == range_length(input->traces);
         if (!is_done && clock_seconds() - published < PUBLISHING_SECONDS)
@@ -86,11 +104,17 @@ static void join_thread(struct statistics *statistics)
     statistics->has_thread = false;
 }
 
-static void start_afresh(struct statistics *statistics)
+/* The sums stay, and another thread can go on with them. */
+static void cancel_thread(struct statistics *statistics)
 {
     statistics->is_cancelled = true;
     join_thread(statistics);
     statistics->is_cancelled = false;
+}
+
+static void start_afresh(struct statistics *statistics)
+{
+    cancel_thread(statistics);
     statistics->error.kind = ERROR_NONE;
     running_sums_free(&statistics->sums);
     publish(statistics, NULL, 0);
@@ -115,6 +139,8 @@ static bool keep_up(struct statistics *statistics, struct set_view *view, struct
     if (view->serial > statistics->serial) {
         if (view->lineage != statistics->lineage || traces < statistics->traces_seen)
             start_afresh(statistics);
+        else if (statistics->is_live && !view->is_growing)
+            cancel_thread(statistics); /* for one that need not hold back */
         statistics->serial = view->serial;
         statistics->lineage = view->lineage;
         statistics->traces_seen = traces;
@@ -131,6 +157,7 @@ static bool keep_up(struct statistics *statistics, struct set_view *view, struct
         return true;
     view->references++;
     statistics->view = view;
+    statistics->is_live = view->is_growing;
     statistics->is_running = true;
     statistics->has_thread = pthread_create(&statistics->thread, NULL, extend, statistics) == 0;
     if (statistics->has_thread)

@@ -143,7 +143,8 @@ def test_a_store_is_read_while_it_is_captured(tracemill, server):
         try:
             frame = events.next("traces", lambda frame: frame.get("traces"))
             run.send_signal(signal.SIGSTOP)
-            early = server.array("statistics", path="c.h5", wait=50)
+            wait_until(lambda: server.array("statistics", path="c.h5", wait=0)[1]["traces_used"])
+            early = server.array("statistics", path="c.h5", wait=0)
             trace, _ = server.array("trace", path="c.h5", index=frame["traces"] - 1)
         finally:
             run.send_signal(signal.SIGCONT)
@@ -151,6 +152,7 @@ def test_a_store_is_read_while_it_is_captured(tracemill, server):
     stored = read_capture(tracemill.folder / "c.h5")
     assert frame["unfinished"]
     assert np.array_equal(trace[0], stored["traces"][frame["traces"] - 1])
+    assert early[1]["traces_used"] > 0
     for table, info in (early, server.array("statistics", path="c.h5", wait=50)):
         mean = stored["traces"][: info["traces_used"]].mean(0) * stored["scale"] + stored["offset"]
         np.testing.assert_allclose(table[0], mean, rtol=0, atol=1e-12)
