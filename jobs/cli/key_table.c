@@ -152,8 +152,10 @@ static void print_convergence(const json_t *convergence)
 
 static void print_verdict(const json_t *cpa)
 {
-    char line[160] = "";
+    char line[256] = "";
     text_append(line, sizeof line, "%s", text_of(cpa, "verdict"));
+    if (*text_of(cpa, "doubt"))
+        text_append(line, sizeof line, ", since %s", text_of(cpa, "doubt"));
     if (*text_of(cpa, "expect"))
         text_append(line, sizeof line, "; expect = %s is %s", text_of(cpa, "expect"),
                     flag_of(cpa, "expect_met") ? "met" : "NOT met");

@@ -4,12 +4,44 @@
 
 #include "report/sections.h"
 
+#define BITS_BEYOND_CHANCE 32 /* among fewer, a key may rank well by luck */
+
+static bool is_recovered(const json_t *cpa)
+{
+    const char *verdict = text_of(cpa, "verdict");
+    return strcmp(verdict, "verified") == 0 || strcmp(verdict, "confirmed") == 0;
+}
+
+/* Of the known key, in both rounds: those that rank first, and by more than chance. */
+static size_t count_fallen_bytes(const json_t *cpa)
+{
+    size_t count = 0;
+    for (const json_t *round = cpa; round; round = json_object_get(round, "second_round")) {
+        const json_t *bytes = json_object_get(round, "bytes");
+        for (size_t i = 0; i < json_array_size(bytes); i++) {
+            const json_t *byte = json_array_get(bytes, i);
+            count += json_is_integer(json_object_get(byte, "known_rank")) &&
+                     count_of(byte, "known_rank") == 0 &&
+                     number_of(byte, "sigma") > number_of(byte, "noise_sigma");
+        }
+    }
+    return count;
+}
+
+/* A key that the attack has all but given away must not look like a pass. */
+static bool is_weakened(const json_t *cpa)
+{
+    const double rank = json_number_value(json_array_get(json_object_get(cpa, "rank_bits"), 0));
+    const double bits = number_of(cpa, "ranked_bits");
+    return count_fallen_bytes(cpa) > 0 || (bits >= BITS_BEYOND_CHANCE && rank <= bits / 2);
+}
+
 static void explain_verdict(FILE *page, const json_t *cpa, const char *verdict)
 {
     const char *key = *text_of(cpa, "key") ? text_of(cpa, "key") : text_of(cpa, "round_key");
     const json_t *bits = json_object_get(cpa, "rank_bits");
     const uint64_t enough = count_of(json_object_get(cpa, "convergence"), "first_from");
-    const bool is_found = strcmp(verdict, "verified") == 0 || strcmp(verdict, "confirmed") == 0;
+    const bool is_found = is_recovered(cpa);
     if (*key && (is_found || strcmp(verdict, "candidate") == 0))
         html(page, "<code class=\"key\">%s</code>", key);
     html(page, "%s-order CPA with the model %s on %s. ",
@@ -20,6 +52,9 @@ static void explain_verdict(FILE *page, const json_t *cpa, const char *verdict)
              counted(count_of(cpa, "enumerated"), "key").text);
     if (is_found && enough)
         html(page, "It stays first from %s on. ", counted(enough, "trace").text);
+    if (!is_found && count_fallen_bytes(cpa))
+        html(page, "The attack gives away %s of the key. ",
+             counted(count_fallen_bytes(cpa), "byte").text);
     if (json_is_array(bits) && strcmp(verdict, "confirmed") != 0)
         html(page, "The known key's rank is %.1f to %.1f bits, of %g. ",
              json_number_value(json_array_get(bits, 0)), json_number_value(json_array_get(bits, 1)),
@@ -32,23 +67,27 @@ void draw_key_verdict(struct section *section)
         const char *verdict, *headline, *meaning;
         enum tone tone;
     } verdicts[] = {
-        {"verified", "The key was recovered", "The key fits the stored texts.", TONE_ALARM},
-        {"confirmed", "The attacked key bytes were recovered", "Each is the known key's.",
+        {"verified", "The key was recovered", "The key fits the stored texts", TONE_ALARM},
+        {"confirmed", "The attacked key bytes were recovered", "Each is the known key's",
          TONE_ALARM},
-        {"candidate", "A candidate stands out", "There is nothing to check it against.",
-         TONE_DOUBT},
+        {"candidate", "A candidate stands out", "There is nothing to check it against", TONE_DOUBT},
         {"no-key", "The key was not recovered",
-         "That speaks only of this model on these traces and samples.", TONE_CLEAR},
+         "That speaks only of this model on these traces and samples", TONE_CLEAR},
+        {"weakened", "The key was weakened, but not recovered",
+         "More traces or a longer search may give the rest", TONE_DOUBT},
         {"undecided", "The data cannot decide",
-         "It neither gives a key nor shows that the attack fails.", TONE_DOUBT},
+         "It neither gives a key nor shows that the attack fails", TONE_DOUBT},
     };
     const char *verdict = text_of(section->result, "verdict");
+    if (strcmp(verdict, "no-key") == 0 && is_weakened(section->result))
+        verdict = "weakened";
     size_t i = 0;
     while (i + 1 < COUNT_OF(verdicts) && strcmp(verdicts[i].verdict, verdict) != 0)
         i++;
     begin_verdict(section->page, verdicts[i].tone, section->name, verdicts[i].headline);
     explain_verdict(section->page, section->result, verdict);
-    html(section->page, "%s", verdicts[i].meaning);
+    const char *doubt = text_of(section->result, "doubt");
+    html(section->page, "%s%s%s.", verdicts[i].meaning, *doubt ? ", since " : "", doubt);
     end_verdict(section);
 }
 
@@ -94,6 +133,7 @@ static void draw_bytes(FILE *page, const json_t *bytes)
             draw_cell(page, byte, keys[i]);
         html(page, "<td>%s</td></tr>\n",
              json_array_size(json_object_get(byte, "tied")) ? "tied"
+             : !json_is_number(json_object_get(byte, "r"))  ? "none"
              : flag_of(byte, "stands_out")                  ? "stands out"
                                                             : "weak");
     }
@@ -109,9 +149,10 @@ void draw_key_table(struct section *section)
               text_of(cpa, "cipher"), counted(count_of(cpa, "traces_used"), "trace").text,
               counted(count_of(cpa, "samples_used"), "sample").text);
     if (*text_of(cpa, "round_key") && json_is_number(json_object_get(cpa, "round")))
-        html_fact(section->page, "Round key", "<code>%s</code> (round %" PRIu64 "%s)",
-                  text_of(cpa, "round_key"), count_of(cpa, "round"),
-                  json_is_false(json_object_get(cpa, "verified")) ? "; it is wrong" : "");
+        html_fact(section->page, is_recovered(cpa) ? "Round key" : "Best guesses",
+                  "<code>%s</code> (round %" PRIu64 "%s)", text_of(cpa, "round_key"),
+                  count_of(cpa, "round"),
+                  json_is_false(json_object_get(cpa, "verified")) ? "; they give a wrong key" : "");
     if (*text_of(cpa, "known_key"))
         html_fact(section->page, "Known key", "<code>%s</code>", text_of(cpa, "known_key"));
     if (*text_of(cpa, "reason"))

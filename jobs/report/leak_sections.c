@@ -20,8 +20,11 @@ void draw_leak_verdict(struct section *section)
         html(section->page, "Order %zu: %s%s%s. ", i + 1, text_of(order, "verdict"),
              *text_of(order, "reason") ? ", since " : "", text_of(order, "reason"));
     }
-    html(section->page, "A difference of %.3g standard deviations would have been seen.",
-         number_of(section->result, "smallest_effect"));
+    /* With a dead probe or samples left out, nothing would have been seen. */
+    if (json_is_false(leak))
+        html(section->page,
+             "A difference of under %.3g standard deviations would probably be missed.",
+             number_of(section->result, "smallest_effect"));
     end_verdict(section);
 }
 

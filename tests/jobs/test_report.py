@@ -111,8 +111,26 @@ def test_a_wrong_key_is_not_presented_as_found(tracemill):
     traces[0, 3] = np.nan
     tracemill.run_job(save_set(tracemill, traces, fields) + "[cpa]\nenumerate = 0\n")
     words = words_of(tracemill)
-    assert "cannot decide" in words and "it is wrong" in words and "recovered" not in words
+    assert "cannot decide" in words and "a wrong key" in words and "recovered" not in words
+    assert "attack fails, since samples were left out" in words and "Round key" not in words
     assert re.search("Warnings.*samples were left out", words, re.S)
+
+
+@pytest.mark.parametrize(
+    ("samples", "headline"), [(":20", "weakened.*gives away 5 bytes"), ("1:4", "key was not recov")]
+)
+def test_only_a_key_that_stays_hidden_looks_like_a_pass(tracemill, samples, headline):
+    job = save_set(tracemill, *leaky_set()) + f"key = {KEY}\nsamples = {samples}\n"
+    assert (
+        tracemill.run_job(job + "[cpa]\nenumerate = 0\n")["results"]["cpa"]["verdict"] == "no-key"
+    )
+    assert re.search(headline, words_of(tracemill), re.S)
+
+
+def test_a_dead_probe_is_given_no_sensitivity(tracemill):
+    fields = {"group": np.arange(99, dtype="u1") % 2}
+    tracemill.run_job(save_set(tracemill, np.zeros((99, 9)), fields) + "[tvla]\n")
+    assert "standard deviations" not in words_of(tracemill)
 
 
 def test_a_failed_run_says_so(tracemill):

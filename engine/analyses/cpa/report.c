@@ -179,16 +179,18 @@ static json_t *describe_attack(const struct cpa *cpa, const struct solution *sol
 {
     const struct cpa_config *config = &cpa->base.config->cpa;
     const struct target *target = &cpa->target;
-    const enum verdict verdict = judge(cpa, solution);
+    const struct judgement judgement = judge(cpa, solution);
+    const enum verdict verdict = judgement.verdict;
     const bool known = known_key_holds(&cpa->known);
     const bool checked = solution->check != KEY_UNCHECKED;
     const bool expects = config->expect != EXPECT_NOTHING;
     /* clang-format off */
-    return json_pack("{ss ss ss ss so so so so so sI so so so ss? so so so so so}",
+    return json_pack("{ss ss ss ss ss? so so so so so sI so so so ss? so so so so so}",
         "model", cpa_model_names[config->model],
         "cipher", target_cipher_name(target),
         "polarity", polarity_names[config->polarity],
         "verdict", verdict_names[verdict],
+        "doubt", judgement.doubt,
         "round", json_round(cpa),
         "round_key", json_hex(solution->has_round_key, solution->parts, target->width),
         "key", json_hex(solution->has_key, solution->key, cipher_key_bytes(target->route.cipher)),

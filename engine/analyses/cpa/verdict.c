@@ -84,11 +84,16 @@ static uint64_t dominant_text_traces(const struct cpa *cpa)
     return repeats > max_u64(traces / 5, 8) ? repeats : 0;
 }
 
-/* Finding nothing clears a device only if the attack had a fair chance. */
-static bool had_fair_chance(const struct cpa *cpa, const struct solution *solution)
+/* Finding nothing clears a device only if the attack had a fair chance. NULL if it had. */
+static const char *find_handicap(const struct cpa *cpa, const struct solution *solution)
 {
-    return cpa->base.selection->traces >= FEWEST_TRACES_TO_CLEAR && !cpa->base.arrays.dropped &&
-           !dominant_text_traces(cpa) && !solution->known_key_refuted;
+    if (cpa->base.selection->traces < FEWEST_TRACES_TO_CLEAR)
+        return "there are under 100 traces";
+    if (cpa->base.arrays.dropped)
+        return "samples were left out for NaN or infinite values";
+    if (dominant_text_traces(cpa))
+        return "one text dominates";
+    return solution->known_key_refuted ? "the known key does not fit the stored texts" : NULL;
 }
 
 static bool another_key_stands_out(const struct tally *tally, const struct solution *solution)
@@ -97,23 +102,35 @@ static bool another_key_stands_out(const struct tally *tally, const struct solut
            solution->check != KEY_WRONG;
 }
 
-enum verdict judge(const struct cpa *cpa, const struct solution *solution)
+static struct judgement undecided(const char *doubt)
+{
+    return (struct judgement){VERDICT_UNDECIDED, doubt};
+}
+
+struct judgement judge(const struct cpa *cpa, const struct solution *solution)
 {
     if (solution->check == KEY_VERIFIED)
-        return VERDICT_VERIFIED;
+        return (struct judgement){VERDICT_VERIFIED, NULL};
     const struct tally tally = tally_rounds(cpa);
-    if (tally.undecidable > 0 || cpa->known.varies || cpa->base.selection->traces < FEWEST_TRACES)
-        return VERDICT_UNDECIDED;
+    const bool is_known = known_key_holds(&cpa->known);
+    if (cpa->base.selection->traces < FEWEST_TRACES)
+        return undecided("there are under 10 traces");
+    if (cpa->known.varies)
+        return undecided("the traces hold different keys");
+    if (tally.undecidable > 0)
+        return undecided("a byte has tied guesses or no correlation at all");
     if (tally.known_first == tally.bytes)
         return attacked_bits(cpa) >= BITS_BEYOND_CHANCE || tally.above_noise == tally.bytes
-                   ? VERDICT_CONFIRMED
-                   : VERDICT_UNDECIDED;
+                   ? (struct judgement){VERDICT_CONFIRMED, NULL}
+                   : undecided("the known key ranks first, but may do so by chance");
     if (another_key_stands_out(&tally, solution))
-        return known_key_holds(&cpa->known) ? VERDICT_UNDECIDED : VERDICT_CANDIDATE;
+        return is_known ? undecided("another key than the known one stands out in every byte")
+                        : (struct judgement){VERDICT_CANDIDATE, NULL};
     /* With no known key, nothing tells a leaking byte from a ghost peak. */
-    const bool has_unexplained_peak = !known_key_holds(&cpa->known) && tally.above_noise > 0;
-    return had_fair_chance(cpa, solution) && !has_unexplained_peak ? VERDICT_NO_KEY
-                                                                   : VERDICT_UNDECIDED;
+    if (!is_known && tally.above_noise > 0)
+        return undecided("there are peaks above the noise, and nothing says which are right");
+    const char *handicap = find_handicap(cpa, solution);
+    return handicap ? undecided(handicap) : (struct judgement){VERDICT_NO_KEY, NULL};
 }
 
 double least_rank_bits(const struct cpa *cpa)

@@ -22,7 +22,12 @@ enum verdict {
 
 extern const char *const verdict_names[];
 
-enum verdict judge(const struct cpa *cpa, const struct solution *solution);
+struct judgement {
+    enum verdict verdict;
+    const char *doubt; /* why it is undecided, or NULL */
+};
+
+struct judgement judge(const struct cpa *cpa, const struct solution *solution);
 /* What a known key's rank must stay above for `expect = no-key`. */
 double least_rank_bits(const struct cpa *cpa);
 bool meets_expectation(const struct cpa *cpa, const struct solution *solution,
