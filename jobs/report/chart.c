@@ -11,6 +11,7 @@ struct axis {
     double least, most; /* for a logarithmic one, their exponents */
     double start, end;  /* in pixels */
     bool is_log;
+    double base; /* taken off the curves' values */
 };
 
 static double place_on(const struct axis *axis, double value)
@@ -38,6 +39,18 @@ static void add_margin(struct axis *axis, double below, double above)
     axis->most += above * length + spare;
 }
 
+/* A small signal on a large offset would need labels of more digits than there is room for. */
+static void take_off_base(struct axis *axis)
+{
+    const double length = axis->most - axis->least;
+    if (!(length > 0 && length < fabs(axis->most) * 1e-4))
+        return;
+    const double unit = pow(10, ceil(log10(length)) + 1);
+    axis->base = round(axis->least / unit) * unit;
+    axis->least -= axis->base;
+    axis->most -= axis->base;
+}
+
 static void fit_axes(const struct chart *chart, struct axis *x, struct axis *y)
 {
     for (const struct series *series = chart->series; series < chart->series + chart->series_count;
@@ -53,6 +66,7 @@ static void fit_axes(const struct chart *chart, struct axis *x, struct axis *y)
         include(y, reach);
         include(y, chart->from_zero ? 0 : -reach);
     }
+    take_off_base(y);
     add_margin(x, 0, 0);
     add_margin(y, 0.04, 0.04);
 }
@@ -115,7 +129,7 @@ struct pen {
 static void move_pen(struct pen *pen, const char *command, double x, double y)
 {
     const long to[] = {lround(place_on(pen->x, x) * SUBPIXELS),
-                       lround(place_on(pen->y, y) * SUBPIXELS)};
+                       lround(place_on(pen->y, y - pen->y->base) * SUBPIXELS)};
     fprintf(pen->page, "%s%ld %ld", command, to[0] - pen->at[0], to[1] - pen->at[1]);
     pen->at[0] = to[0];
     pen->at[1] = to[1];
@@ -125,7 +139,8 @@ static void move_pen(struct pen *pen, const char *command, double x, double y)
 static void draw_series(struct pen pen, const struct series *series)
 {
     const struct curve *curve = series->curve;
-    html(pen.page, "<path class=\"curve %s\" d=\"", series->style);
+    html(pen.page, "<path class=\"curve %s%s\" d=\"", series->style,
+         curve->count == 1 ? " dot" : "");
     for (size_t first = 0, end; first < curve->count; first = end + 1) {
         for (end = first; end < curve->count && isfinite(curve->low[end] + curve->x[end]); end++)
             move_pen(&pen, end == first ? "m" : " ", curve->x[end], curve->high[end]);
@@ -152,13 +167,16 @@ void chart_draw(FILE *page, const struct chart *chart)
 {
     const double width = chart->narrow ? 310 : 940;
     const double height = chart->narrow ? 170 : 250;
-    struct axis x = {NAN, NAN, chart->narrow ? 56 : 80, width - 22, chart->log_x};
-    struct axis y = {NAN, NAN, height - 38, 8, false};
+    struct axis x = {NAN, NAN, chart->narrow ? 56 : 80, width - 22, chart->log_x, 0};
+    struct axis y = {NAN, NAN, height - 38, 8, false, 0};
     fit_axes(chart, &x, &y);
+    html(page, "<figure><figcaption>%s", chart->title);
+    if (y.base != 0)
+        html(page, ", above an offset of %.15g", y.base);
     html(page,
-         "<figure><figcaption>%s</figcaption>\n"
+         "</figcaption>\n"
          "<svg viewBox=\"0 0 %g %g\" role=\"img\" aria-label=\"%s\">\n",
-         chart->title, width, height, chart->title);
+         width, height, chart->title);
     draw_ticks(page, &x, &y, 65, x.most > 1 ? 1 : 0);
     draw_ticks(page, &y, &x, 24, 0);
     html(page,

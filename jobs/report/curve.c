@@ -53,19 +53,12 @@ static bool read_values(struct array *array, struct curve_source source, uint64_
     return ok;
 }
 
-/* Point p stands for the values from this one on. */
-static uint64_t first_of(const struct curve *curve, size_t point)
-{
-    return point * curve->length / curve->count;
-}
-
 static void take_values(struct curve *curve, struct range part, const double *values,
                         const double *skips)
 {
-    for (size_t point = part.begin * curve->count / curve->length;
-         point < curve->count && first_of(curve, point) < part.end; point++) {
+    for (size_t point = 0; point < curve->count && curve->first[point] < part.end; point++) {
         const struct range own =
-            range_overlap(part, (struct range){first_of(curve, point), first_of(curve, point + 1)});
+            range_overlap(part, (struct range){curve->first[point], curve->first[point + 1]});
         double low = curve->low[point];
         double high = curve->high[point];
         for (uint64_t i = own.begin - part.begin; i + part.begin < own.end; i++) {
@@ -100,13 +93,58 @@ void curve_read(struct curve *curve, struct curve_file *file, struct curve_sourc
     array_close(array);
 }
 
+static void place_points(struct curve *curve, struct curve_file *file, const char *name)
+{
+    curve_read(curve, file, (struct curve_source){.name = name});
+    for (size_t point = 0; point < curve->count; point++)
+        curve->x[point] = (curve->low[point] + curve->high[point]) / 2;
+}
+
 void curve_read_axis(struct curve *curve, struct curve_file *file, const char *name, size_t most)
 {
     struct array *axis = open_array(file, name);
     curve->length = axis ? axis->rows : 0;
     curve->count = min_u64(curve->length, most);
     array_close(axis);
-    curve_read(curve, file, (struct curve_source){.name = name});
-    for (size_t point = 0; point < curve->count; point++)
-        curve->x[point] = (curve->low[point] + curve->high[point]) / 2;
+    for (size_t point = 0; curve->count && point <= curve->count; point++)
+        curve->first[point] = point * curve->length / curve->count;
+    place_points(curve, file, name);
+}
+
+/* Gives each point the samples of an equal stretch of the trace, which may be none. */
+static void deal_samples(struct curve *curve, struct curve_file *file, double origin, double width)
+{
+    struct array *axis = open_array(file, "sample");
+    const struct range all = {0, curve->length};
+    size_t point = 0;
+    for (size_t i = 0; !file->failed && i < range_piece_count(all, VALUES_AT_ONCE); i++) {
+        const struct range part = range_piece(all, VALUES_AT_ONCE, i);
+        double samples[VALUES_AT_ONCE];
+        file->failed = !axis || !read_values(axis, (struct curve_source){.by_column = true},
+                                             all.end, part, samples, file->error);
+        for (uint64_t j = part.begin; !file->failed && j < part.end; j++) {
+            while (point < curve->count &&
+                   samples[j - part.begin] >= origin + (double)point * width)
+                curve->first[point++] = j;
+        }
+    }
+    while (point <= curve->count)
+        curve->first[point++] = all.end;
+    array_close(axis);
+}
+
+void curve_read_samples(struct curve *curve, struct curve_file *file, size_t most)
+{
+    curve_read_axis(curve, file, "sample", most);
+    if (curve->count < 2)
+        return;
+    double step = INFINITY;
+    for (size_t point = 1; point < curve->count; point++)
+        step = fmin(step, curve->low[point] - curve->high[point - 1]);
+    const double places = (curve->high[curve->count - 1] - curve->low[0]) / step + 1;
+    if (!(step > 0 && places > (double)curve->length))
+        return;
+    curve->count = (size_t)fmin(places, (double)most);
+    deal_samples(curve, file, curve->low[0], places * step / (double)curve->count);
+    place_points(curve, file, "sample");
 }

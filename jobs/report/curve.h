@@ -11,7 +11,8 @@
 /* A point whose `low` is NaN has no value. */
 struct curve {
     size_t count;
-    uint64_t length; /* of what it stands for */
+    uint64_t length;                 /* of what it stands for */
+    uint64_t first[WIDE_POINTS + 1]; /* a point stands for the values from its own to the next */
     double x[WIDE_POINTS], low[WIDE_POINTS], high[WIDE_POINTS];
 };
 
@@ -26,6 +27,8 @@ struct curve_file {
 bool curve_file_has(const struct curve_file *file, const char *name);
 /* Takes the places of up to `most` points from an axis. */
 void curve_read_axis(struct curve *curve, struct curve_file *file, const char *name, size_t most);
+/* The same for the axis `sample`. Points where samples were left out get no value. */
+void curve_read_samples(struct curve *curve, struct curve_file *file, size_t most);
 
 struct curve_source {
     const char *name;

@@ -179,7 +179,7 @@ static void draw_against_time(struct section *section, const json_t *bytes)
                           .series_count = COUNT_OF(series)};
     for (size_t i = 0; i < json_array_size(bytes); i++)
         chart.reach = fmax(chart.reach, fabs(number_of(json_array_get(bytes, i), "r")));
-    curve_read_axis(best, &section->file, "sample", NARROW_POINTS);
+    curve_read_samples(best, &section->file, NARROW_POINTS);
     *others = *best;
     chart_draw_legend(section->page, &chart);
     for (size_t i = 0, count = begin_byte_charts(section->page, bytes); i < count; i++) {

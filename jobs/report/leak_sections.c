@@ -72,7 +72,7 @@ void draw_t_test(struct section *section)
         .series_count = 1,
     };
     draw_orders(section->page, tvla);
-    curve_read_axis(curves, &section->file, "sample", WIDE_POINTS);
+    curve_read_samples(curves, &section->file, WIDE_POINTS);
     for (size_t i = 0; i < orders; i++) {
         curve_read(curves, &section->file, (struct curve_source){.name = "t", .index = i});
         series[i] = (struct series){curves, styles[i], "All traces"};
@@ -129,7 +129,7 @@ void draw_snr(struct section *section)
                           .series_count = 1};
     for (size_t i = 0; i < json_array_size(bytes); i++)
         chart.reach = fmax(chart.reach, number_of(json_array_get(bytes, i), "snr"));
-    curve_read_axis(section->curves, &section->file, "sample", NARROW_POINTS);
+    curve_read_samples(section->curves, &section->file, NARROW_POINTS);
     chart_draw_legend(section->page, &chart);
     for (size_t i = 0, count = begin_byte_charts(section->page, bytes); i < count; i++) {
         const json_t *byte = json_array_get(bytes, i);

@@ -23,7 +23,7 @@ void draw_statistics(struct section *section)
 {
     struct curve *mean = &section->curves[0];
     struct curve *envelope = &section->curves[1];
-    curve_read_axis(mean, &section->file, "sample", WIDE_POINTS);
+    curve_read_samples(mean, &section->file, WIDE_POINTS);
     *envelope = *mean;
     curve_read(envelope, &section->file, (struct curve_source){.name = "max"});
     curve_read(mean, &section->file, (struct curve_source){.name = "min"});

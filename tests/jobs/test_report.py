@@ -99,6 +99,23 @@ def test_correlations_are_drawn_where_they_are(tracemill):
     np.testing.assert_allclose(others[:65], arrays["other_r"][1], atol=0.005)
 
 
+@pytest.mark.parametrize("samples", [100, 20_000])
+def test_samples_that_were_left_out_are_a_gap_and_move_no_peak(tracemill, samples):
+    traces = np.random.default_rng(1).normal(size=(9, samples))
+    gap = samples // 5 + 3, samples * 7 // 10
+    traces[0, slice(*gap)], traces[:, gap[1]] = np.nan, 50
+    tracemill.run_job(save_set(tracemill, traces, {}) + "[stats]\n")
+    _, (x, mean) = curves_of(tracemill, "Mean and envelope")
+    assert x[mean.argmax()] == pytest.approx(gap[1], abs=samples / 500)
+    assert re.search(r'curve main" d="m[^m"]*m[^m"]*"', report_path(tracemill).read_text())
+
+
+def test_a_huge_offset_does_not_flatten_the_signal(tracemill):
+    tracemill.run_job(save_set(tracemill, 1e10 + np.eye(4), {}) + "[stats]\n")
+    (_, envelope), _ = curves_of(tracemill, "Mean and envelope[^<]*offset of 10000000000<")
+    assert (envelope.min(), envelope.max()) == pytest.approx((0, 1), abs=0.01)
+
+
 def test_both_rounds_of_aes256_are_shown(tracemill):
     traces, fields, key = aes_device(32)
     tracemill.run_job(save_set(tracemill, traces, fields) + "[cpa]\ncipher = aes256\n")
