@@ -132,6 +132,7 @@ char *report_draw(const json_t *result, const char *folder, const char *job_text
     draw_head(page, result);
     const bool ok = draw_results(page, json_object_get(result, "results"), folder, error);
     draw_losses(page, result);
+    draw_exports(page, result);
     draw_warnings(page, result);
     draw_record(page, result, job_text);
     html(page, "</body></html>\n");

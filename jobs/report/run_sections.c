@@ -13,18 +13,18 @@ static void draw_share(FILE *page, const char *name, uint64_t count, uint64_t wh
          grouped(count).text, grouped(whole).text, whole ? 100 * (double)count / (double)whole : 0);
 }
 
-void draw_losses(FILE *page, const json_t *result)
+/* `totals` has the counts of the store that `source` names. */
+static void draw_attempts(FILE *page, const json_t *source, const json_t *totals)
 {
-    const json_t *capture = json_object_get(result, "capture");
-    const json_t *totals = json_object_get(capture, "totals");
     json_t *losses = json_object_get(totals, "losses");
     if (!json_is_object(totals))
         return;
     const uint64_t attempts = count_of(totals, "attempts");
-    html(page,
-         "<section><h2>Capture</h2><p>Every attempt that was made for <code>%s</code>, with "
-         "the driver %s.</p>",
-         text_of(capture, "path"), text_of(capture, "driver"));
+    html(page, "<section><h2>Capture</h2><p>Every attempt that was made for <code>%s</code>",
+         text_of(source, "path"));
+    if (*text_of(source, "driver"))
+        html(page, ", with the driver %s", text_of(source, "driver"));
+    html(page, ".</p>");
     html_begin_table(page, (const char *const[]){"Outcome", "Count", "Of", "Share", NULL});
     draw_share(page, "stored", count_of(totals, "stored"), attempts);
     for (void *loss = json_object_iter(losses); loss; loss = json_object_iter_next(losses, loss)) {
@@ -36,6 +36,31 @@ void draw_losses(FILE *page, const json_t *result)
                count_of(totals, "stored"));
     html_end_table(page);
     html(page, "</section>\n");
+}
+
+void draw_losses(FILE *page, const json_t *result)
+{
+    const json_t *capture = json_object_get(result, "capture");
+    const json_t *input = json_object_get(result, "input");
+    draw_attempts(page, capture, json_object_get(capture, "totals"));
+    if (strcmp(text_of(capture, "path"), text_of(input, "path")) != 0)
+        draw_attempts(page, input, json_object_get(input, "capture"));
+}
+
+void draw_exports(FILE *page, const json_t *result)
+{
+    json_t *results = json_object_get(result, "results");
+    for (void *at = json_object_iter(results); at; at = json_object_iter_next(results, at)) {
+        const json_t *export = json_object_iter_value(at);
+        if (json_object_get(export, "traces_written"))
+            html(page,
+                 "<section><h2>Export <small>%s</small></h2><p><code>%s</code>: %s of %s, "
+                 "%s</p></section>\n",
+                 json_object_iter_key(at), text_of(export, "path"),
+                 counted(count_of(export, "traces_written"), "trace").text,
+                 counted(count_of(export, "samples_written"), "sample").text,
+                 text_of(export, "dtype"));
+    }
 }
 
 void draw_warnings(FILE *page, const json_t *result)

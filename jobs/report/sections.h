@@ -39,5 +39,6 @@ size_t begin_byte_charts(FILE *page, const json_t *bytes);
 
 /* These take the whole of result.json. */
 void draw_losses(FILE *page, const json_t *result);
+void draw_exports(FILE *page, const json_t *result);
 void draw_warnings(FILE *page, const json_t *result);
 void draw_record(FILE *page, const json_t *result, const char *job_text);

@@ -57,7 +57,7 @@ void draw_filter(struct section *section)
 {
     html(section->page, "<dl>");
     if (count_of(section->result, "taps"))
-        html_fact(section->page, "Band", "%s",
+        html_fact(section->page, "FIR filter", "%s",
                   counted(count_of(section->result, "taps"), "tap").text);
     draw_what_is_left(section);
     html(section->page, "</dl>");

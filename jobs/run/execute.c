@@ -11,6 +11,7 @@
 #include "run/prepared.h"
 #include "run/shards.h"
 #include "state/checkpoint.h"
+#include "tally.h"
 
 static bool capture_traces(struct run *run, json_t *result, struct monitor *monitor,
                            struct error *error)
@@ -65,6 +66,14 @@ static json_t *identify_input(const struct input *input)
     return identity;
 }
 
+/* The job that analyses a store is often not the one that captured it. */
+static void describe_earlier_capture(const struct trace_set *set, json_t *input)
+{
+    struct tally tally;
+    if (tally_of_store(set->provenance, set->traces->rows, &tally))
+        json_object_set_new(input, "capture", tally_to_json(&tally));
+}
+
 static bool preprocess(struct run *run, const char *folder, json_t *result, struct monitor *monitor,
                        struct error *error)
 {
@@ -96,6 +105,7 @@ static bool do_work(struct run *run, const char *folder, json_t *result, struct 
         (!run->study || study_run(run->study, folder, result, monitor, error)) &&
         (!run->job->export_count || is_shard || export_traces(run, result, monitor, error));
     json_object_set_new(json_object_get(result, "input"), "identity", identity);
+    describe_earlier_capture(run->input.set, json_object_get(result, "input"));
     if (ok)
         run_count_other_passes(run, result);
     return ok;

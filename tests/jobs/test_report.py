@@ -150,6 +150,16 @@ def test_a_dead_probe_is_given_no_sensitivity(tracemill):
     assert "standard deviations" not in words_of(tracemill)
 
 
+def test_a_later_job_shows_the_losses_of_its_input_and_its_export(tracemill):
+    job = capture_job(traces=50, faults="short_read:0.3") + "[stats]\n"
+    lost = tracemill.run_job(job)["capture"]["lost"]
+    assert words_of(tracemill).count("Every attempt") == 1
+    tracemill.run_job("[input]\npath = c.h5\ntraces = :20\n[export]\npath = e.npz\n")
+    assert re.search(
+        rf"short read +{lost} +{50 + lost} .*e.npz : 20 traces", words_of(tracemill), re.S
+    )
+
+
 def test_a_failed_run_says_so(tracemill):
     tracemill.run_job(capture_job(traces=50, texts="fixed") + "[tvla]\ngroups = key\n", status=None)
     assert re.search("did not finish.*a group would be empty", words_of(tracemill), re.S)
