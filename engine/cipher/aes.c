@@ -99,21 +99,11 @@ void aes_encrypt(const struct aes *aes, const uint8_t plaintext[AES_BLOCK],
     memcpy(ciphertext, states[aes->rounds], AES_BLOCK);
 }
 
-static void expand_128(struct aes128 *aes, const uint8_t known[AES_BLOCK], bool backwards)
-{
-    struct aes general;
-    expand(&general, known, AES_BLOCK, backwards);
-    memcpy(aes->round_keys, general.schedule, sizeof aes->round_keys);
-}
-
 void aes128_expand(struct aes128 *aes, const uint8_t key[AES_BLOCK])
 {
-    expand_128(aes, key, false);
-}
-
-void aes128_expand_from_last(struct aes128 *aes, const uint8_t last_round_key[AES_BLOCK])
-{
-    expand_128(aes, last_round_key, true);
+    struct aes general;
+    aes_expand(&general, key, AES_BLOCK);
+    memcpy(aes->round_keys, general.schedule, sizeof aes->round_keys);
 }
 
 void aes128_encrypt_states(const struct aes128 *aes, const uint8_t plaintext[AES_BLOCK],

@@ -37,7 +37,6 @@ struct aes128 {
 };
 
 void aes128_expand(struct aes128 *aes, const uint8_t key[AES_BLOCK]);
-void aes128_expand_from_last(struct aes128 *aes, const uint8_t last_round_key[AES_BLOCK]);
 void aes128_encrypt(const struct aes128 *aes, const uint8_t plaintext[AES_BLOCK],
                     uint8_t ciphertext[AES_BLOCK]);
 void aes128_encrypt_states(const struct aes128 *aes, const uint8_t plaintext[AES_BLOCK],

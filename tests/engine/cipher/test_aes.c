@@ -55,10 +55,10 @@ static void the_schedule_runs_backwards(void **state)
     for (int trial = 0; trial < 100; trial++) {
         const uint64_t key[2] = {next_random(&seed), next_random(&seed)};
         struct aes128 forwards;
-        struct aes128 backwards;
+        struct aes backwards;
         aes128_expand(&forwards, (const uint8_t *)key);
-        aes128_expand_from_last(&backwards, forwards.round_keys[AES128_ROUNDS]);
-        assert_memory_equal(&forwards, &backwards, sizeof forwards);
+        aes_expand_from_tail(&backwards, forwards.round_keys[AES128_ROUNDS], AES_BLOCK);
+        assert_memory_equal(&forwards, backwards.schedule, sizeof forwards);
     }
 }
 
