@@ -146,7 +146,7 @@ static bool copy_outline(struct trace_set *set, struct shelf *shelf, const struc
 {
     set->scale = first->scale;
     set->offset = first->offset;
-    set->provenance = json_incref(first->provenance);
+    set->provenance = json_deep_copy(first->provenance);
     set->traces = create_joined(shelf, first->traces, NULL, error);
     bool ok = set->traces != NULL;
     for (size_t i = 0; ok && i < first->field_count; i++) {
@@ -239,6 +239,15 @@ static bool admit_floats(struct trace_set *set, struct shelf *shelf, const struc
     return set->negative_zeros != NULL;
 }
 
+/* Losses are shown against all the traces, so the records must be those of every part, or none. */
+static void admit_captures(struct trace_set *set, const struct trace_set *part)
+{
+    json_t *all = json_object_get(set->provenance, "captures");
+    json_t *own = json_object_get(part->provenance, "captures");
+    if (!json_array_size(all) || !json_array_size(own) || json_array_extend(all, own) != 0)
+        json_object_del(set->provenance, "captures");
+}
+
 static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct trace_set *first,
                         const char *part_field, struct warnings *warnings, struct error *error)
 {
@@ -247,6 +256,8 @@ static bool admit_parts(struct trace_set *set, struct shelf *shelf, const struct
         struct open_part *part = shelf_take(shelf, i, warnings, error);
         bool ok = part && admit_part(set, first, part->set, rows, part_field, error) &&
                   admit_floats(set, shelf, part->set, error);
+        if (ok && i > 0)
+            admit_captures(set, part->set);
         if (ok && __builtin_add_overflow(rows, written_rows(part->set->traces), &rows))
             ok = fail_input(error, "%s: it claims too many rows; leave it out", part->set->path);
         shelf_return(shelf, part);

@@ -32,6 +32,14 @@ def assert_as_without_faults(tracemill, **settings):
     assert all(np.array_equal(stored[name], values) for name, values in clean.items())
 
 
+def test_the_counts_of_joined_stores_add_up(tracemill):
+    jobs = [capture_job(path=f"{i}.h5", seed=i, traces=50, faults="overrun:0.3") for i in (1, 2)]
+    attempts = sum(tracemill.run_job(job)["capture"]["attempts"] for job in jobs)
+    assert tracemill.json("info", "1.h5, 2.h5")["capture"]["attempts"] == attempts
+    tracemill("convert", "2.h5", "uncounted.h5")
+    assert "capture" not in tracemill.json("info", "1.h5, uncounted.h5")
+
+
 def test_each_fault_is_counted_under_its_cause_and_leaves_no_mark(tracemill):
     chances = {cause: 0.02 * (1 + i) for i, cause in enumerate(CAUSES)}
     faults = ", ".join(f"{cause}:{chance}" for cause, chance in chances.items())

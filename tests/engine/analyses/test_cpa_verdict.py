@@ -69,6 +69,7 @@ def test_verdicts_and_exit_statuses(tracemill, name, verdict, met):
         status = 0 if expect == met else 3
         result = attack(tracemill, traces, fields, f"{settings}expect = {expect}", status=status)
         assert (result["status"], result["results"]["cpa"]["verdict"]) == ("done", verdict)
+        assert bool(result["results"]["cpa"]["doubt"]) is (verdict == "undecided")
         assert result["expect_met"] is result["results"]["cpa"]["expect_met"] is (expect == met)
 
 
