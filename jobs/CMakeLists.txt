@@ -1,7 +1,7 @@
 add_room(jobs "/cli/main\\.c$")
 target_link_libraries(jobs PUBLIC drivers PRIVATE PkgConfig::INIH PkgConfig::SQLITE PkgConfig::MICROHTTPD)
 
-file(GLOB embedded CONFIGURE_DEPENDS http/page/* service/openapi.json)
+file(GLOB embedded CONFIGURE_DEPENDS http/page/* report/report.css service/openapi.json)
 set(embedder "${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake")
 add_custom_command(OUTPUT embedded_files.inc DEPENDS ${embedded} "${embedder}" VERBATIM
                    COMMAND "${CMAKE_COMMAND}" "-DFILES=${embedded}" -DOUTPUT=embedded_files.inc -P "${embedder}")
@@ -16,8 +16,3 @@ target_include_directories(jobs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(tracemill cli/main.c)
 target_link_libraries(tracemill PRIVATE jobs)
-
-add_custom_command(OUTPUT report_css.inc DEPENDS report/report.css VERBATIM
-                   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/report/report.css"
-                           -DOUTPUT=report_css.inc -P "${PROJECT_SOURCE_DIR}/cmake/EmbedOpenCL.cmake")
-target_sources(jobs PRIVATE report_css.inc)

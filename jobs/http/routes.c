@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "embedded.h"
 #include "http/event_stream.h"
 #include "http/server.h"
 #include "service/arguments.h"
-#include "service/embedded.h"
 
 #define TOKEN_MARK "{{token}}"
 

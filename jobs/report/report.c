@@ -3,11 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "embedded.h"
 #include "report/sections.h"
-
-static const unsigned char style[] = {
-#include "report_css.inc"
-    0};
 
 /* In the order of the page. Those with no heading are the verdicts. */
 static const struct part {
@@ -107,7 +104,7 @@ static void draw_head(FILE *page, const json_t *result)
          "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
          "<title>%s: tracemill report</title>\n<style>\n",
          text_of(result, "name"));
-    fputs((const char *)style, page);
+    fputs(embedded_text("report.css"), page);
     html(page, "</style></head><body>\n<header><h1>%s</h1><p>Power analysis report &middot; %s",
          text_of(result, "name"), text_of(result, "started"));
     if (warnings)

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "embedded.h"
 #include "service/arguments.h"
-#include "service/embedded.h"
 
 static const struct {
     const char *name;

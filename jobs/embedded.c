@@ -1,4 +1,4 @@
-#include "service/embedded.h"
+#include "embedded.h"
 
 #include <string.h>
 
