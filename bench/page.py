@@ -1,9 +1,9 @@
-"""Measures the live page in headless Chromium: ten traces of 131,070 samples over their mean and
-envelope, following a capture and zooming all the while. Exits with 3 if a target is missed.
+"""Measures the live page in headless Chromium: ten traces over their mean and envelope, following
+a capture and zooming all the while. Exits with 3 if a target is missed.
 """
 
+import argparse
 import contextlib
-import json
 import os
 import subprocess
 import sys
@@ -12,23 +12,24 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("TRACEMILL_BUILD", ROOT / "build")).resolve()
+from records import BUILD, ROOT, Record, describe_run, save_run
+
 sys.path.append(str(ROOT / "tests"))
 from support.browser import CHROMIUM, NO_CHROMIUM, Browser  # noqa: E402
 
 TARGETS = {"frames_per_second": 50, "heap_growth_mib": 1}
-# Compressing slows it to a pace that the disk can take for so long.
-CAPTURE = "[job]\nthreads = 1\n[capture]\ntraces = 20000\nsamples = 131070\ncompression = deflate\n"
-# Zooms from all samples to 128 and back every two seconds, and counts the frames.
+SAMPLES = (5_000, 100_000, 131_070)
+CAPTURE = "[job]\nthreads = 1\n[capture]\ntraces = unlimited\nrate_hz = 100\nsamples = {}\n"
+# Zooms from all samples to a thousandth and back every two seconds, and counts the frames.
 ANIMATION = """new Promise((resolve) => {
+    const [samples, duration] = [%d, %d];
     const start = performance.now();
     let frames = 0;
     const step = () => {
         const seconds = (performance.now() - start) / 1000;
-        if (seconds > %d) return resolve(frames / seconds);
-        const width = 131070 / 2 ** (5 - 5 * Math.cos(seconds * Math.PI));
-        tracePlot.look((131070 - width) / 2, width);
+        if (seconds > duration) return resolve(frames / seconds);
+        const width = samples / 2 ** (5 - 5 * Math.cos(seconds * Math.PI));
+        tracePlot.look((samples - width) / 2, width);
         frames++;
         requestAnimationFrame(step);
     };
@@ -41,7 +42,6 @@ def running(folder: Path, *arguments: str) -> Iterator["subprocess.Popen[str]"]:
     with subprocess.Popen(
         [str(BUILD / "tracemill"), *arguments],
         cwd=folder,
-        env={**os.environ, "TRACEMILL_HOME": str(folder)},
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
@@ -63,8 +63,9 @@ def heap_mib(browser: Browser) -> float:
     return float(min(sizes))
 
 
-def measure(folder: Path) -> dict[str, float]:
-    (folder / "live.ini").write_text(CAPTURE)
+def measure(folder: Path, samples: int) -> Record:
+    folder.mkdir()
+    (folder / "live.ini").write_text(CAPTURE.format(samples))
     with (
         running(folder, "serve", "--port", "0") as server,
         contextlib.closing(Browser(folder / "chromium")) as browser,
@@ -74,30 +75,43 @@ def measure(folder: Path) -> dict[str, float]:
         browser.open(f"{url}#view=traces&path=capture.h5")
         browser.evaluate("document.getElementById('overlay').value = 10")
         browser.wait_for("tracePlot.layers.length === 12")
-        browser.evaluate(ANIMATION % 2)
+        browser.evaluate(ANIMATION % (samples, 2))
         before, first = heap_mib(browser), browser.evaluate("viewed.indices[0]")
-        rate = browser.evaluate(ANIMATION % 16)
+        rate = browser.evaluate(ANIMATION % (samples, 16))
         after, last = heap_mib(browser), browser.evaluate("viewed.indices[0]")
         if last <= first or capture.poll() is not None:
             raise RuntimeError("the page did not follow a running capture")
+    growth = round(after - before, 2)
     return {
+        "case": f"server-page-{samples}",
         "frames_per_second": round(rate, 1),
         "heap_mib": round(after, 1),
-        "heap_growth_mib": round(after - before, 2),
+        "heap_growth_mib": growth,
+        "targets": TARGETS,
+        "met": rate >= TARGETS["frames_per_second"] and growth <= TARGETS["heap_growth_mib"],
     }
 
 
+def table_row(record: Record) -> str:
+    row = "| {case} | {frames_per_second} | {heap_mib} | {heap_growth_mib} |".format(**record)
+    return f"{row} {'met' if record['met'] else 'MISSED'} |"
+
+
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--publish", action="store_true", help="into bench/history and the docs")
+    options = parser.parse_args()
     if not CHROMIUM:
         sys.exit(f"This {NO_CHROMIUM}.")
+    cases = []
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        figures = measure(Path(folder))
-    met = (
-        figures["frames_per_second"] >= TARGETS["frames_per_second"]
-        and figures["heap_growth_mib"] <= TARGETS["heap_growth_mib"]
-    )
-    print(json.dumps({"case": "server-page", **figures, "targets": TARGETS, "met": met}))
-    return 0 if met else 3
+        os.environ["TRACEMILL_HOME"] = folder
+        for samples in SAMPLES:
+            cases.append(measure(Path(folder, str(samples)), samples))
+            print(table_row(cases[-1]), flush=True)
+        run = describe_run(cases)
+    heads = ["Case, by samples", "Frames/s", "Heap, MiB", "Its growth", "Targets"]
+    return save_run("page", run, heads, table_row, options.publish)
 
 
 if __name__ == "__main__":

@@ -14,19 +14,13 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("TRACEMILL_BUILD", ROOT / "build")).resolve()
+from records import BUILD, Record, describe_run, output_of, save_run, tracemill
+
 PINS = ["numpy==2.4.6", "h5py==3.16.0", "scalib==0.6.4", "scared==1.2.13", "estraces==1.10.2"]
 KEY = "2b7e151628aed2a6abf7158809cf4f3c"
-BEGIN_MARK = "<!-- written by `bench/peers.py --publish` -->\n"
-END_MARK = "<!-- end of the peers' figures -->"
 PATIENCE_SECONDS = 30  # a peer that has taken so long is not run again
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -102,15 +96,6 @@ ROWS = [
         "leakage = masked\nshare_gap = 100",
     ),
 ]
-
-
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def tracemill(*arguments: str | Path) -> Record:
-    document: Record = json.loads(output_of(BUILD / "tracemill", *arguments, "--json"))
-    return document
 
 
 def install_peers() -> Path:
@@ -201,18 +186,7 @@ def table_row(record: Record) -> str:
         f"{record['times_reference']:.3g}",
         f"{target}{' (MISSED)' * (record.get('met') is False)}",
     ]
-    return f"| {' | '.join(cells)} |\n"
-
-
-def publish(run: Record, text: str) -> None:
-    (ROOT / "bench/history" / f"{run['date'].replace(':', '')}-peers.json").write_text(text)
-    page = ROOT / "docs/performance.md"
-    before, rest = page.read_text().split(BEGIN_MARK)
-    machine = run["machine"]
-    table = f"Measured on {run['date'][:10]}, on {machine['cores']} cores ({machine['cpu']}).\n\n"
-    table += "| Case | tracemill, s | Peer | Its seconds | Times as fast | Target |\n"
-    table += "|---|---|---|---|---|---|\n" + "".join(map(table_row, run["cases"]))
-    page.write_text(before + BEGIN_MARK + table + rest[rest.index(END_MARK) :])
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> int:
@@ -231,17 +205,11 @@ def main() -> int:
         os.environ["TRACEMILL_HOME"] = folder
         for row in rows:
             for record in run_row(row, Path(folder), python, options.repeats):
-                print(table_row(record), end="", flush=True)
+                print(table_row(record), flush=True)
                 cases.append(record)
-        result = tracemill("history", "--last", "1")["runs"][0]
-    run = {"schema": 1, "date": datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")}
-    del result["machine"]["host"]
-    run |= {key: result[key] for key in ("version", "commit", "machine")} | {"cases": cases}
-    text = json.dumps(run, indent=1) + "\n"
-    (BUILD / "peers.json").write_text(text)
-    if options.publish:
-        publish(run, text)
-    return 3 if any(record.get("met") is False for record in cases) else 0
+        run = describe_run(cases)
+    heads = ["Case", "tracemill, s", "Peer", "Its seconds", "Times as fast", "Target"]
+    return save_run("peers", run, heads, table_row, options.publish)
 
 
 if __name__ == "__main__":
