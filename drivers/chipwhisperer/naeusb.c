@@ -53,6 +53,7 @@ bool naeusb_greet(struct scope *scope, struct fault *fault)
              version[2]);
     struct chipwhisperer *board = (struct chipwhisperer *)scope;
     board->firmware = FIRMWARE(version[0], version[1]);
+    board->is_in_step = false;
     if (board->firmware < OLDEST_FIRMWARE)
         return fail_attempt(fault, FAULT_FATAL,
                             "the %s has firmware %s, and 0.30 is the oldest that works; call "
@@ -72,6 +73,16 @@ static bool send_header(struct scope *scope, uint8_t request, const uint8_t *hea
            naeusb_out(scope, request, 0, header, size, fault);
 }
 
+/* Bulk data does not say which read it answers. That of a read which was given up may come even
+ * after the drain, and would put each trace with the next text. It shows as a surplus. */
+static bool check_no_surplus(struct scope *scope, struct fault *fault)
+{
+    return usb_drain(&scope->usb, fault) &&
+           (!scope->usb.has_discarded ||
+            fail_attempt(fault, LOSS_SHORT_READ, "the %s sent an earlier trace; check its cable",
+                         scope->usb.name));
+}
+
 bool naeusb_read(struct scope *scope, uint32_t address, void *data, size_t size,
                  struct fault *fault)
 {
@@ -81,12 +92,16 @@ bool naeusb_read(struct scope *scope, uint32_t address, void *data, size_t size,
     if (size < BULK_FROM_BYTES)
         return send_header(scope, REQUEST_READ, header, sizeof header, fault) &&
                naeusb_in(scope, REQUEST_READ, 0, data, size, fault);
+    struct chipwhisperer *board = (struct chipwhisperer *)scope;
     size_t count = 0;
-    return send_header(scope, REQUEST_READ_BULK, header, sizeof header, fault) &&
-           usb_read(&scope->usb, data, size, &count, fault) &&
-           (count == size ||
-            fail_attempt(fault, LOSS_SHORT_READ, "the %s sent %zu of %zu bytes; check its cable",
-                         scope->usb.name, count, size));
+    board->is_in_step =
+        send_header(scope, REQUEST_READ_BULK, header, sizeof header, fault) &&
+        usb_read(&scope->usb, data, size, &count, fault) &&
+        (count == size ||
+         fail_attempt(fault, LOSS_SHORT_READ, "the %s sent %zu of %zu bytes; check its cable",
+                      scope->usb.name, count, size)) &&
+        (board->is_in_step || check_no_surplus(scope, fault));
+    return board->is_in_step;
 }
 
 bool naeusb_write(struct scope *scope, uint32_t address, uint64_t value, size_t size,

@@ -7,6 +7,7 @@ struct chipwhisperer {
     struct scope scope;
     struct line uart;
     unsigned firmware; /* major x 256 + minor */
+    bool is_in_step;   /* no earlier read can still be answered */
 };
 
 #define FIRMWARE(major, minor) ((major)*256U + (minor))

@@ -79,10 +79,12 @@ bool usb_read(struct usb_device *usb, void *data, size_t capacity, size_t *count
 bool usb_drain(struct usb_device *usb, struct fault *fault)
 {
     uint8_t discarded[DRAIN_BYTES];
+    usb->has_discarded = false;
     for (int reads = 0; reads < MAX_DRAIN_READS; reads++) {
         int count = 0;
         const int status =
             transfer(usb, usb->bulk_in, discarded, sizeof discarded, &count, DRAIN_MILLISECONDS);
+        usb->has_discarded |= count > 0;
         if (status == LIBUSB_ERROR_TIMEOUT && count == 0)
             return true;
         if (status != LIBUSB_ERROR_TIMEOUT && !check_status(usb, status, "a USB read", fault))

@@ -14,7 +14,8 @@ struct usb_device {
     uint16_t packet_size;
     bool is_claimed;
     double timeout_seconds;
-    bool has_stalled; /* in the last transfer */
+    bool has_stalled;   /* in the last transfer */
+    bool has_discarded; /* in the last drain */
 };
 
 /* A control transfer's setup. The top bit of the type is the direction. */

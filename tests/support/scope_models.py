@@ -27,6 +27,7 @@ class Scope(UsbModel):
     def power_up(self):
         super().power_up()
         self.armed, self.codes, self.polls = False, None, 0
+        self.overdue = []  # data that comes only with the next trace's
 
     def arm(self):
         self.arms.append(self.settings())
@@ -62,7 +63,9 @@ class Scope(UsbModel):
         if self.take("unplug"):
             raise Unplugged
         self.halted, self.withholds = self.take("bulk_stall"), self.take("timeout")
-        self.outbox.extend([data[:40], data[40:]] if self.take("short") else [data])
+        parts = self.overdue + ([data[:40], data[40:]] if self.take("short") else [data])
+        self.overdue = parts if self.take("overdue") else []
+        self.outbox.extend([] if self.overdue else parts)
 
 
 class ChipWhisperer(Scope):

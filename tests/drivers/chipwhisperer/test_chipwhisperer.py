@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from support.hardware import assert_traces_have_their_texts, hardware_job
+from support.hardware import assert_traces_have_their_texts, hardware_job, losses_of
 from support.scope_models import Lite, Nano, bit_file
 from support.target_model import Target
 
@@ -96,6 +96,14 @@ def test_the_lites_settings_reach_its_registers_and_the_store(tracemill, bus):
     record = tracemill.json("info", "c.h5")["provenance"]["captures"][0]
     assert (record["gain_db"], record["serial"], record["firmware"]) == (-3.28, "A1", "0.65.0")
     assert "captured with gain_db = -3.28" in tracemill.refused(job, "--set", "capture.gain_db=9")
+
+
+@pytest.mark.parametrize("kind", [Nano, Lite])
+def test_a_trace_that_outlasts_the_recovery_meets_no_other_text(tracemill, bus, kind):
+    scope = bus.plug(kind(Target(), {2: "overdue"}))
+    result = tracemill.run_job(hardware_job(scope, traces=5, timeout_seconds=0.3))
+    assert_traces_have_their_texts(tracemill, scope)
+    assert losses_of(result["capture"]) == {"short_read": 2}
 
 
 @pytest.mark.parametrize("is_editable", [False, True])
