@@ -13,6 +13,7 @@
 #define POLL_SECONDS 0.0005
 #define RESET_SECONDS 0.05
 #define BOOT_SECONDS 0.2
+#define RETRY_SECONDS 0.1
 
 struct rig {
     const struct driver_context *context;
@@ -205,6 +206,11 @@ bool rig_acquire(void *device, struct capture_batch *batch, struct fault *fault)
     const bool ok = (!batch->follows_loss || rig->is_fresh || recover(rig, fault)) &&
                     (has_target(rig) ? capture_encryption(rig, batch, fault)
                                      : capture_event(rig, batch, fault));
+    /* Until a hub reports an unplug, every transfer fails at once. That must not use up the
+     * failures that are allowed in a row. */
+    struct fault ignored;
+    if (!ok && batch->follows_loss && fault->kind == LOSS_SHORT_READ)
+        pause_unless(&rig->context->stopping, RETRY_SECONDS, &ignored);
     rig->is_fresh = false;
     batch->count = ok;
     return ok;

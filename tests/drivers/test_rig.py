@@ -1,8 +1,10 @@
 """The program on real libusb, against models of each scope: keys, faults and their counts."""
 
 import collections
+import errno
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from support.hardware import assert_traces_have_their_texts, hardware_job, losse
 from support.program import strict_json, wait_until
 from support.scope_models import Lite, Nano, Oscilloscope, bit_file
 from support.target_model import FIRST_LEAK, LEAK_STRIDE, Target
+from support.usb_bus import Unplugged
 
 CAUSES = {
     "no_trigger": "trigger_timeout",
@@ -142,6 +145,31 @@ def test_only_the_same_scope_may_come_back(tracemill, bus):
     assert "unplugged and is not back" in failed["error"]
     assert (failed["capture"]["stored"], losses_of(failed["capture"])) == (2, {"short_read": 1})
     assert not other.arms
+    assert_traces_have_their_texts(tracemill, scope)
+
+
+def test_an_unplug_that_begins_as_errors_does_not_use_up_the_failures(tracemill, bus):
+    class BehindAHub(Nano):
+        """Every transfer fails until the hub has reported that it is gone."""
+
+        noticed = None
+
+        def send_trace(self, data):
+            if self.take("pulled"):
+                self.noticed = time.monotonic() + 0.5
+            super().send_trace(data)
+
+        def read_bulk(self, size):
+            if self.noticed and time.monotonic() < self.noticed:
+                raise OSError(errno.EPROTO, "")
+            if self.noticed:
+                self.noticed = None
+                raise Unplugged
+            return super().read_bulk(size)
+
+    scope = bus.plug(BehindAHub(Target(), {2: "pulled"}))
+    counts = tracemill.run_job(hardware_job(Nano))["capture"]
+    assert (counts["stored"], counts["reconnects"]) == (3, 1)
     assert_traces_have_their_texts(tracemill, scope)
 
 
