@@ -86,6 +86,14 @@ static bool store_batch(struct capture *capture, const struct capture_batch *bat
     return ok;
 }
 
+/* Its name is also how the disk is watched. */
+static bool check_in_place(const struct capture_config *config, struct error *error)
+{
+    return path_exists(config->path) ||
+           fail_run(error, "the store was moved or removed during the capture; put it back and run "
+                           "the job again to go on");
+}
+
 static bool check_disk(const struct capture_config *config, struct error *error)
 {
     const uint64_t available = capture_free_bytes(config->path);
@@ -113,6 +121,7 @@ static bool fill_store(struct capture *capture, struct monitor *monitor, struct 
             return false;
         progress.done += batch.count;
         is_wanted = is_wanted && monitor_step(monitor, progress, error) &&
+                    check_in_place(config, error) &&
                     (progress.done == progress.total || check_disk(config, error));
         if (!is_wanted)
             acquisition_stop(&capture->acquisition);

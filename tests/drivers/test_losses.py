@@ -166,6 +166,16 @@ def test_a_kill_leaves_every_committed_clipped_trace_counted(tracemill):
     assert counts["clipped"] == counts["stored"] > 0
 
 
+def test_it_stops_when_its_store_is_taken_away(tracemill):
+    job = tracemill.write_job(capture_job(traces=3000, rate_hz=100))
+    with tracemill.start("run", job, "--json", stdout=subprocess.PIPE) as process:
+        wait_until(lambda: tracemill.json("info", "c.h5", status=None).get("traces"))
+        (tracemill.folder / "c.h5").rename(tracemill.folder / "moved.h5")
+        result = strict_json(process.communicate()[0])
+    assert process.returncode == 1 and "was moved or removed" in result["error"]
+    assert tracemill.json("info", "moved.h5")["capture"] == result["capture"]["totals"]
+
+
 @pytest.fixture
 def quiet_disk():
     """A folder whose free space no other test changes."""
