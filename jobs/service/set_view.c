@@ -71,21 +71,37 @@ static char *name_capture(json_t *record)
     return name;
 }
 
-/* Only a captured store grows without changing what it had. The files inside a project's folder can
- * change unnoticed, so each opening of one starts afresh. */
+/* The files inside a project's folder can change unnoticed. */
+static bool has_project_folder(const struct path_list *parts)
+{
+    struct stat file;
+    for (size_t i = 0; i < parts->count; i++) {
+        if (stat(parts->paths[i], &file) == 0 && S_ISDIR(file.st_mode))
+            return true;
+    }
+    return false;
+}
+
+/* Only a captured store grows without changing what it had, unless a repair has given traces up or
+ * another program has changed its units. */
 static uint64_t find_lineage(const struct set_view *view, const char *path)
 {
     const struct trace_set *set = view->input.set;
-    struct stat file = {0};
-    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+    if (has_project_folder(input_parts_paths(view->input.parts)))
         return view->serial;
+    struct stat file;
     json_t *first = json_array_get(json_object_get(set->provenance, "captures"), 0);
-    char *capture =
-        first && file.st_ino && strcmp(set->format, "store") == 0 ? name_capture(first) : NULL;
-    const uint64_t lineage =
-        capture ? mix_identity(mix(1, capture, strlen(capture)), &file) : view->signature;
+    const bool is_store =
+        strcmp(set->format, "store") == 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    char *capture = first && is_store ? name_capture(first) : NULL;
+    if (!capture)
+        return view->signature;
+    const double terms[] = {
+        set->scale, set->offset, (double)set->traces->columns,
+        (double)json_array_size(json_object_get(set->provenance, "lossy_repairs"))};
+    const uint64_t lineage = mix(mix_identity(1, &file), capture, strlen(capture));
     free(capture);
-    return lineage;
+    return mix(lineage, terms, sizeof terms);
 }
 
 struct set_view *set_view_open(const struct job *job, uint64_t signature, struct error *error)

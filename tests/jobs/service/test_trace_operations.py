@@ -111,6 +111,33 @@ def test_statistics_are_extended_and_not_read_again(tracemill, server):
     assert info["traces_read"] == 5001 + 5002
 
 
+def is_free(path):
+    with open(path) as file:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
+        except BlockingIOError:
+            return False
+
+
+def test_statistics_follow_a_new_calibration(tracemill, server):
+    stored = capture(tracemill, traces=300)
+    server.array("statistics", path="c.h5")
+    with h5py.File(tracemill.folder / "c.h5", "r+", locking=False) as file:
+        file["traces"].attrs["scale"] = stored["scale"] = 2.0
+    table, _ = server.array("statistics", path="c.h5")
+    np.testing.assert_allclose(table, statistics_of(values_of(stored)), rtol=1e-12)
+
+
+def test_statistics_of_a_folder_outlast_its_closing(tracemill, server):
+    (tracemill.folder / "parts").mkdir()
+    for name in ("parts/t1.h5", "parts/t2.h5"):
+        with h5py.File(tracemill.folder / name, "w") as file:
+            file["traces"] = np.ones((3, 4))
+    server.array("statistics", path="parts")
+    wait_until(lambda: is_free(tracemill.folder / "parts/t2.h5"))
+    assert server.array("statistics", path="parts")[1]["traces_read"] == 6
+
+
 def test_statistics_keep_their_digits_and_mark_what_is_not_finite(tracemill, server):
     traces = 1e9 + np.random.default_rng(2).normal(size=(900, 7))
     traces[0, 1], traces[500, 2] = np.inf, np.nan
@@ -164,17 +191,9 @@ def test_a_file_that_nobody_reads_is_let_go(tracemill, server):
     with h5py.File(path, "w") as file:
         file["traces"] = np.ones((3, 4))
     server.array("statistics", path="t.h5")
-
-    def is_free():
-        with open(path) as file:
-            try:
-                return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
-            except BlockingIOError:
-                return False
-
     with server.events(path="t.h5") as events:
         events.next("traces")
-        wait_until(is_free)
+        wait_until(lambda: is_free(path))
     assert server.array("statistics", path="t.h5")[1]["traces_read"] == 3
 
 
