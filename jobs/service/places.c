@@ -8,6 +8,8 @@
 #include "spec/paths.h"
 #include "spec/types.h"
 #include "traces/formats/format.h"
+#include "traces/parts/series.h"
+#include "traces/sliced.h"
 
 bool place_check(struct call *call, const char *path, bool must_exist, struct error *error)
 {
@@ -32,17 +34,54 @@ char *place_resolve(struct call *call, const char *path, bool must_exist, struct
     return NULL;
 }
 
-/* What a pattern or a folder stands for meets the fence when it is opened. */
-static bool check_list(struct call *call, const char *list, struct error *error)
+void list_field_items(struct path_list *items, const char *folder, const char *source)
 {
-    struct path_list items = {0};
-    bool ok = path_list_split(&items, "/", list, error);
-    for (size_t i = 0; ok && i < items.count; i++) {
-        cut_off_member(items.paths[i]);
-        ok = place_check(call, items.paths[i], false, error);
+    struct error ignored;
+    char *files = source_absolute(folder, source);
+    const char *slice = files ? find_slice(files) : NULL;
+    if (slice)
+        files[slice - files] = '\0';
+    if (files)
+        path_list_split(items, "/", files, &ignored);
+    free(files);
+}
+
+/* Its files, and each folder on the way to them: or refusals would tell what names are outside. */
+static bool stays_inside(char *item)
+{
+    struct error ignored;
+    struct warnings unheard = {0};
+    struct path_list found = {0};
+    list_parts(&found, &(struct path_list){&item, 1}, GAPS_SKIP, &unheard, &ignored);
+    for (const char *slash = item; (slash = strchr(slash + 1, '/'));) {
+        char *folders = strndup(item, (size_t)(slash + 1 - item));
+        if (folders && is_pattern(folders))
+            path_list_match(&found, folders, &ignored);
+        free(folders);
     }
-    path_list_free(&items);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.count; i++) {
+        cut_off_member(found.paths[i]);
+        ok = fence_holds(found.paths[i]);
+    }
+    path_list_free(&found);
+    warnings_free(&unheard);
     return ok;
+}
+
+/* Opening them would meet the fence, but a job that waits for another is opened by the worker. */
+static bool check_item(struct call *call, char *item, struct error *error)
+{
+    const bool is_inside = stays_inside(item);
+    cut_off_member(item);
+    if (!place_check(call, item, false, error))
+        return false;
+    if (!is_inside)
+        call->refusal = REFUSAL_OUTSIDE;
+    return is_inside || fail_input(error,
+                                   "%.1000s: some of this lies outside the folders that are "
+                                   "served; name only what is inside",
+                                   item);
 }
 
 static bool is_serial_port(const struct setting *setting)
@@ -59,11 +98,13 @@ static bool check_setting(struct call *call, const struct setting *setting, stru
         return true;
     if (type == &type_path)
         return place_check(call, setting_text(setting), false, error);
-    if (type == &type_paths)
-        return check_list(call, setting_text(setting), error);
-    char *files = type == &type_field ? source_absolute(setting->folder, setting->value) : NULL;
-    const bool ok = !files || check_list(call, files, error);
-    free(files);
+    struct path_list items = {0};
+    if (type == &type_field)
+        list_field_items(&items, setting->folder, setting->value);
+    bool ok = type != &type_paths || path_list_split(&items, "/", setting_text(setting), error);
+    for (size_t i = 0; ok && i < items.count; i++)
+        ok = check_item(call, items.paths[i], error);
+    path_list_free(&items);
     return ok;
 }
 

@@ -39,8 +39,9 @@ def test_traces_and_listings(tracemill, server):
     ):
         assert OUTSIDE in server.refusal("trace", 403, path=path, index=0), path
         assert OUTSIDE in server.refusal("events", 403, path=path), path
-    assert OUTSIDE in server.refusal("info", path="l*.npy")
-    assert OUTSIDE in server.refusal("info", path="d*r/t.npy")
+    for path in ("l*.npy", "d*r/t.npy", "d*r/missing*", ".?/*/*"):
+        refusal = server.refusal("info", 403, path=path)
+        assert refusal.startswith(f"{tracemill.folder}/lab/{path}: some of this lies {OUTSIDE}")
     assert OUTSIDE in server.refusal("info", 403, path="t.npy", set="input.key=link.npy")
     assert [entry["name"] for entry in server.get("files")["entries"]] == ["fair.npy", "t.npy"]
     for folder in ("..", "door", private):
@@ -78,6 +79,16 @@ def test_jobs_that_reach_outside_are_refused(tracemill, server):
         for route in ("check", "jobs"):
             assert OUTSIDE in server.post(route, 403, **job)["error"], job
     assert tracemill.json("status")["jobs"] == []
+
+
+def test_a_job_whose_input_is_yet_to_come_stays_inside(tracemill, server):
+    (tracemill.folder / "lab/parts").mkdir()
+    (tracemill.folder / "lab/parts/t1.npy").symlink_to("../../lab-private/t.npy")
+    server.post("jobs", text=QUICK.format(name="later"))
+    job = "[job]\nname = next\nafter = 1\n[stats]\n[input]\npath = later.h5"
+    for rest in (", .?/lab-private/t.npy", ", l*.npy", ", parts", "\nkey = link.npy[0:16]"):
+        assert OUTSIDE in server.post("jobs", 403, text=job + rest)["error"], rest
+    server.post("jobs", text=job + ", t*.npy")
 
 
 def test_other_jobs_and_results_stay_hidden(tracemill, server):
