@@ -1,14 +1,23 @@
 /* Sums of higher powers. One item for each lane of each part of each task's table. */
 #if FLOAT_LANES
 
+INLINE real lane_at(global const uint4 *row, uint lane)
+{
+#if LANE_BYTES == 4
+    return real_of_float(((global const uint *)row)[lane]);
+#else
+    return ((global const real *)row)[lane];
+#endif
+}
+
 INLINE void add_powers(global const uchar *stage, struct staged_tile tile, uint part, uint lane,
                        global const real *centres, global real *cells, bool fresh)
 {
-    const struct row_run run = rows_of_part(stage, tile, 0, lane / VECTOR_LANES);
+    const struct row_run run = rows_of_part(stage, tile, 0, 0);
     const real offset = centres[tile.strip * LANES + lane] ^ REAL_SIGN;
     real sums[FLOAT_POWERS] = {0};
     for (uint i = run.count * part / POWER_PARTS; i < run.count * (part + 1) / POWER_PARTS; i++) {
-        const real d = real_add(lane_of(*row_at(run, i), lane % VECTOR_LANES), offset);
+        const real d = real_add(lane_at(row_at(run, i), lane), offset);
         const real square = real_multiply(d, d);
         const real cube = real_multiply(square, d);
         sums[0] = real_add(sums[0], cube);
