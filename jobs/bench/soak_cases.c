@@ -118,17 +118,17 @@ static bool holds_traces(struct bench *bench)
 /* Leaves a job done, and SCRATCH_STORE growing by 1,000 traces a second. */
 static struct process begin_lab(struct bench *bench)
 {
-    begin_queue(bench);
-    submit_jobs(bench, 1);
-    struct process worker = start_worker(bench);
-    process_read_until(bench, &worker, "is done");
-    process_stop(bench, &worker);
     remove_all(SCRATCH_STORE);
     write_job(bench, "[capture]\npath = " SCRATCH_STORE "\ntraces = unlimited\nrate_hz = 1000\n");
     struct process capture =
         process_start(bench, WORDS("run", JOB_FILE, "--output", "results/lab"));
     while (!process_has_ended(&capture) && !holds_traces(bench))
         pause_for(0.1);
+    begin_queue(bench);
+    submit_jobs(bench, 1);
+    struct process worker = start_worker(bench);
+    process_read_until(bench, &worker, "is done");
+    process_stop(bench, &worker);
     return capture;
 }
 
@@ -145,13 +145,14 @@ static struct footprint after_rounds(struct bench *bench, struct served *server,
 }
 
 static void soak_service(struct bench *bench, struct served (*start)(struct bench *),
-                         service_round *round, size_t tenth)
+                         service_round *round, size_t tenth,
+                         void (*stop)(struct bench *, struct process *))
 {
     struct process capture = begin_lab(bench);
     struct served server = start(bench);
     const struct footprint warm = after_rounds(bench, &server, round, bench->quick ? 1 : tenth);
     note_growth(bench, warm, after_rounds(bench, &server, round, bench->quick ? 1 : 9 * tenth), 1);
-    process_stop(bench, &server.process);
+    stop(bench, &server.process);
     process_stop(bench, &capture);
     remove_all(SCRATCH_STORE);
 }
@@ -183,7 +184,7 @@ static void ask_routes(struct bench *bench, struct served *server)
 
 static void api(struct bench *bench)
 {
-    soak_service(bench, serve_data, ask_routes, 200);
+    soak_service(bench, serve_data, ask_routes, 200, process_stop);
 }
 
 /* They take two frames of traces, and hang up without a word. */
@@ -208,7 +209,7 @@ static void come_and_go(struct bench *bench, struct served *server)
 
 static void events(struct bench *bench)
 {
-    soak_service(bench, serve_data, come_and_go, 4);
+    soak_service(bench, serve_data, come_and_go, 4, process_stop);
 }
 
 static const char *call_method(struct bench *bench, struct process *server, const char *method,
@@ -227,6 +228,12 @@ static struct served start_mcp(struct bench *bench)
     return server;
 }
 
+static void end_mcp(struct bench *bench, struct process *server)
+{
+    fclose(server->input);
+    process_wait(bench, server);
+}
+
 static void call_tools(struct bench *bench, struct served *server)
 {
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
@@ -241,7 +248,7 @@ static void call_tools(struct bench *bench, struct served *server)
 
 static void mcp(struct bench *bench)
 {
-    soak_service(bench, start_mcp, call_tools, 200);
+    soak_service(bench, start_mcp, call_tools, 200, end_mcp);
 }
 
 static const struct bench_case cases[] = {
