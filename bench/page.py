@@ -15,7 +15,7 @@ from pathlib import Path
 from records import BUILD, ROOT, Record, describe_run, save_run
 
 sys.path.append(str(ROOT / "tests"))
-from support.browser import CHROMIUM, NO_CHROMIUM, Browser  # noqa: E402
+from support.browser import CHROMIUM, NO_CHROMIUM, Browser
 
 TARGETS = {"frames_per_second": 50, "heap_growth_mib": 1}
 SAMPLES = (5_000, 100_000, 131_070)
