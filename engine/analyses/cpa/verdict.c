@@ -126,6 +126,9 @@ struct judgement judge(const struct cpa *cpa, const struct solution *solution)
     if (another_key_stands_out(&tally, solution))
         return is_known ? undecided("another key than the known one stands out in every byte")
                         : (struct judgement){VERDICT_CANDIDATE, NULL};
+    if (!is_known && tally.standing_out == tally.bytes)
+        return undecided("every byte stands out, yet the key does not fit the texts; check cipher "
+                         "and input.direction");
     /* With no known key, nothing tells a leaking byte from a ghost peak. */
     if (!is_known && tally.above_noise > 0)
         return undecided("there are peaks above the noise, and nothing says which are right");

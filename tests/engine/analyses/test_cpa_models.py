@@ -124,6 +124,13 @@ def test_the_second_round_has_its_own_window_and_is_enumerated(tracemill):
     assert tracemill.arrays("cpa")["second_round_sample"].tolist() == list(range(16, 31))
 
 
+def test_a_longer_key_taken_for_aes128_points_at_the_cipher(tracemill):
+    traces, fields, _ = aes_device(32)
+    fields.pop("key", None)
+    cpa = attack(tracemill, traces, fields, "samples = :16\nenumerate = 0")["results"]["cpa"]
+    assert cpa["verdict"] == "undecided" and "check cipher" in cpa["doubt"]
+
+
 def test_the_published_aes256_set_gives_the_whole_key(tracemill, shared_data):
     expected = json.loads((shared_data / "jlsca-aes256/expected.json").read_text())
     (path,) = (shared_data / "jlsca-aes256").glob("*.trs")
