@@ -142,15 +142,16 @@ char *path_nearest_existing(const char *folder, struct error *error)
 
 bool check_folder_writable(const char *folder, const char *setting, struct error *error)
 {
+    const char *other = setting ? setting : "one";
     char *nearest = path_nearest_existing(folder, error);
     struct stat status;
     bool ok =
         nearest &&
         ((stat(nearest, &status) == 0 && S_ISDIR(status.st_mode)) ||
-         fail_setting(error, setting, "%s is not a folder; choose another %s", nearest, setting)) &&
+         fail_setting(error, setting, "%s is not a folder; choose another %s", nearest, other)) &&
         (access(nearest, W_OK | X_OK) == 0 ||
          fail_setting(error, setting, "cannot write in the folder %s; choose another %s", nearest,
-                      setting));
+                      other));
     free(nearest);
     return ok;
 }

@@ -35,7 +35,7 @@ void path_use_slashes(char *path);
 
 /* `folder`, or the nearest path above it that exists, which is where making it would start. */
 char *path_nearest_existing(const char *folder, struct error *error);
-/* Whether files can be written in `folder`, once it is made. The message blames `setting`. */
+/* Whether files can be written in `folder`, once it is made. The message blames any `setting`. */
 bool check_folder_writable(const char *folder, const char *setting, struct error *error);
 
 /* Like `mkdir -p`. */

@@ -16,6 +16,7 @@
 #include "bench/data.h"
 #include "commit.h"
 #include "queue/job_process.h"
+#include "traces/bytes/source.h"
 
 #define BENCH_SCHEMA 1
 #define OWN_FOLDER "tracemill-bench" /* inside --data, so that nothing else there is touched */
@@ -80,9 +81,10 @@ json_t *suite_list(const struct suite_options *options, struct error *error)
             json_array_append(chosen, json_array_get(records, i));
     }
     if (json_object_size(unmatched)) {
-        error_set(error, ERROR_INPUT, NULL,
-                  "--only: no case's name starts with \"%.60s\"; `tracemill bench list` shows them",
-                  json_object_iter_key(json_object_iter(unmatched)));
+        error_set(
+            error, ERROR_INPUT, NULL,
+            "--only: no case's name starts with \"%.60s\"; `tracemill bench list%s` shows them",
+            json_object_iter_key(json_object_iter(unmatched)), options->quick ? " --quick" : "");
         json_decref(chosen);
         chosen = NULL;
     }
@@ -212,30 +214,48 @@ json_t *suite_run(const struct suite_options *options, struct monitor *monitor, 
 
 json_t *suite_read(const char *path, struct error *error)
 {
-    json_error_t fault;
-    json_t *run = json_load_file(path, 0, &fault);
+    struct source *source = source_open_file(path, error);
+    if (!source)
+        return NULL;
+    source_close(source);
+    json_t *run = json_load_file(path, 0, NULL);
     const char *date = text_of(run, "date");
     if (count_of(run, "schema") == BENCH_SCHEMA && json_is_array(json_object_get(run, "cases")) &&
         *date && strspn(date, "0123456789-T:+Z") == strlen(date))
         return run;
     error_set(error, ERROR_INPUT, NULL, "%s: %s; name a file that `tracemill bench` wrote", path,
-              run ? "this is no benchmark of a known format" : fault.text);
+              run ? "this is no benchmark of a known format" : "this is not JSON");
     json_decref(run);
     return NULL;
 }
 
-char *suite_save(const json_t *run, const char *folder, struct error *error)
+/* The first name for the run that no other run of the same second has. */
+static char *choose_path(const json_t *run, const char *folder, struct error *error)
 {
     char name[64] = "";
     for (const char *date = text_of(run, "date"); *date; date++)
         text_append(name, sizeof name, "%.*s", *date != ':', date);
-    char *path = text_format(error, "%s/%s.json", folder, name);
+    for (unsigned number = 1;; number++) {
+        char *path = number == 1 ? text_format(error, "%s/%s.json", folder, name)
+                                 : text_format(error, "%s/%s_%u.json", folder, name, number);
+        if (!path || !path_exists(path))
+            return path;
+        json_t *earlier = json_load_file(path, 0, NULL);
+        const bool is_same = json_equal(earlier, run);
+        json_decref(earlier);
+        if (is_same)
+            return path;
+        free(path);
+    }
+}
+
+char *suite_save(const json_t *run, const char *folder, struct error *error)
+{
+    char *path = choose_path(run, folder, error);
     char *text = json_dumps(run, JSON_INDENT(1) | JSON_REAL_PRECISION(4));
-    json_t *earlier = path ? json_load_file(path, 0, NULL) : NULL;
     const bool ok = path && (text || fail_run(error, "out of memory")) &&
-                    (json_equal(earlier, run) || (make_folders(folder, error) &&
-                                                  write_new_file(path, text, strlen(text), error)));
-    json_decref(earlier);
+                    (path_exists(path) || (make_folders(folder, error) &&
+                                           write_new_file(path, text, strlen(text), error)));
     free(text);
     if (ok)
         return path;

@@ -38,6 +38,8 @@ static bool read_options(const struct request *request, struct suite_options *op
                                       .repeats = repeats,
                                       .data = request->values[FLAG_DATA],
                                       .show = show_record};
+    if (ok && options->data && !*options->data)
+        return fail_input(error, "--data: the folder's name is empty; write it as --data /scratch");
     for (const char *name = request->values[FLAG_ONLY]; ok && name; name = strchr(name, ',')) {
         name += *name == ',';
         ok = strcspn(name, ",")
@@ -160,18 +162,20 @@ static bool has_form(const struct request *request, const char *word, size_t fil
 bool command_bench(const struct request *request, struct reply *reply, struct error *error)
 {
     const bool lists = has_form(request, "list", 0);
+    const bool compares = has_form(request, "compare", 2);
+    const bool publishes = has_form(request, "publish", 1);
     const bool chooses = request->has[FLAG_QUICK] || request->has[FLAG_ONLY];
+    if (request->operand_count && !lists && !compares && !publishes)
+        return fail_input(error, "write `bench`, `bench --only CASE`, `bench list`, "
+                                 "`bench compare A.json B.json` or `bench publish RUN.json`");
     if (request->operand_count && (request->has[FLAG_PUBLISH] || request->has[FLAG_REPEATS] ||
                                    request->has[FLAG_DATA] || (chooses && !lists)))
         return fail_input(error, "`bench %.60s` measures nothing; leave out its flags",
                           request->operands[0]);
-    if (has_form(request, "compare", 2))
+    if (compares)
         return compare(request, reply, error);
-    if (has_form(request, "publish", 1))
+    if (publishes)
         return publish(request, reply, error);
-    if (request->operand_count && !lists)
-        return fail_input(error, "write `bench`, `bench list`, `bench compare A.json B.json` or "
-                                 "`bench publish RUN.json`");
     struct suite_options options;
     const bool ok = read_options(request, &options, error) &&
                     (lists ? list : measure)(request, &options, reply, error);

@@ -36,6 +36,8 @@ static bool take_flag(struct request *request, char ***at, struct error *error)
     if (id == FLAG_COUNT)
         return refuse_unknown_flag(argument, error);
     const struct flag *flag = &flags[id];
+    if (id == FLAG_ONLY && request->has[id]) /* the last would silently drop the others */
+        return fail_input(error, "--only is given twice; write it once, as --only cpa,stats");
     request->has[id] = true;
 
     const char *equals = strchr(argument, '=');

@@ -132,6 +132,8 @@ def test_publishing_rewrites_only_the_figures(tracemill):
     assert [path.name for path in (tracemill.folder / "bench/history").iterdir()] == [
         "2026-01-31T120000Z.json"
     ]
+    tracemill("bench", "publish", write_run(tracemill, "same-second.json", timed(1, 1, 1)))
+    assert len(list((tracemill.folder / "bench/history").iterdir())) == 2
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,12 @@ def test_publishing_rewrites_only_the_figures(tracemill):
     [
         ("--only cpa,nope", 'starts with "nope"'),
         ("--only cpa,", "empty"),
+        ("--quick --only cpa-reports-scalar", "`tracemill bench list --quick`"),
+        ("list --only cpa --only stats", "twice"),
+        ("cpa --quick", "--only CASE"),
+        ("--quick --only keys-rank-16 --data=", "empty"),
+        ("--quick --only keys-rank-16 --data a.json", "is not a folder; choose another one"),
+        ("compare a.json .", "folder"),
         ("--quick --publish", "whole run"),
         ("--publish", "source tree"),
         ("compare a.json", "bench compare A.json B.json"),
