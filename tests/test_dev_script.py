@@ -57,6 +57,11 @@ def test_sudo_serves_only_to_install_what_the_command_lacks(machine):
     assert calls[3].endswith(" install --yes --no-install-recommends libinih-dev")
 
 
+def test_the_build_has_all_that_is_installed(machine):
+    machine.add("cmake", machine.logs("cmake $*"))
+    assert "--target manual" in machine.dev("build")[1][-1]
+
+
 def test_root_needs_no_sudo(machine):
     machine.add("id", "echo 0")
     _, calls = machine.dev("build")
