@@ -74,8 +74,8 @@ static bool unify_line_ends(char *text, size_t size, const char *path, struct er
     for (size_t i = 0; i < size; i++) {
         if (text[i] == '\0')
             return fail_input(error,
-                              "%s:%u: a NUL byte, so this is no text file; name one that is "
-                              "saved as UTF-8",
+                              "%s:%u: a NUL byte, so this is no text file; save it as UTF-8, "
+                              "or if it holds traces, name it in a job's [input] section",
                               path, line);
         if (text[i] == '\r' && text[i + 1] == '\n')
             continue;

@@ -139,6 +139,7 @@ REFUSALS = [
     ('[capture]\npath = "a.h5', 2, "never closed"),
     ('[capture]\npath = "a".h5', 2, "closing quote"),
     ("[capture]\npath = a\0b", 2, "NUL"),
+    ("\0", 1, "if it holds traces"),
     ("[capture]\npath = a\x1b[2Jb", 2, "control character 0x1b"),
     ("noise = 5\n[capture]", 1, "under [capture]"),
     ("[capture]\nseed = 1\nSEED = 1", 3, "line 2"),
