@@ -106,3 +106,26 @@ def test_every_line_gets_its_answer(tracemill):
         assert answer["result"]["isError"]
         assert words in answer["result"]["content"][0]["text"]
     assert status["result"]["structuredContent"]["folders"] == [str(tracemill.folder)]
+
+
+def answers_to(tracemill, *calls):
+    """Each call is a tool and its arguments. The id comes last, as some clients put it."""
+    messages = [
+        {"method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        | {"jsonrpc": "2.0", "id": identity}
+        for identity, (name, arguments) in enumerate(calls)
+    ]
+    with tracemill.start("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        said = process.communicate("\n".join(map(json.dumps, messages)), 120)[0]
+    return [strict_json(line) for line in said.splitlines()]
+
+
+def test_a_request_that_cannot_be_read_is_refused_under_its_id(tracemill):
+    answers = answers_to(
+        tracemill,
+        ("follow_job", {"id": 2**64}),
+        ("describe_traces", {"path": 'a"}]\0\\'}),
+        ("check_job", {"text": "[" * (3 << 20)}),
+    )
+    codes = [(answer["id"], answer["error"]["code"]) for answer in answers]
+    assert codes == [(0, -32700), (1, -32700), (2, -32600)]
