@@ -1,5 +1,6 @@
 #include "service/arguments.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "spec/numbers.h"
@@ -33,7 +34,7 @@ static bool check_number(const json_t *property, const char *name, const json_t 
     const double number = json_number_value(value);
     const double least = number_of(property, "minimum");
     const double most = number_of(property, "maximum");
-    return ((whole ? json_is_integer(value) : json_is_number(value)) && number >= least &&
+    return (json_is_number(value) && (!whole || number == floor(number)) && number >= least &&
             number <= most) ||
            fail_input(error, "%s: give a %s from %.0f to %.0f", name,
                       whole ? "whole number" : "number", least, most);
@@ -83,7 +84,9 @@ json_t *arguments_check(const json_t *schema, json_t *given, struct error *error
     {
         const json_t *property = ok ? find_property(schema, name, error) : NULL;
         ok = property && (json_is_null(value) || check_value(property, name, value, error));
-        if (ok && !json_is_null(value))
+        if (ok && json_is_real(value) && has_type(property, "integer")) /* 1.0, as schemas allow */
+            json_object_set_new(checked, name, json_integer((json_int_t)json_real_value(value)));
+        else if (ok && !json_is_null(value))
             json_object_set(checked, name, value);
     }
     json_object_foreach(json_object_get(schema, "properties"), name, value)

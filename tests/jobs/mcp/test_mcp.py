@@ -129,3 +129,11 @@ def test_a_request_that_cannot_be_read_is_refused_under_its_id(tracemill):
     )
     codes = [(answer["id"], answer["error"]["code"]) for answer in answers]
     assert codes == [(0, -32700), (1, -32700), (2, -32600)]
+
+
+def test_a_whole_number_may_have_a_point(tracemill):
+    np.save(tracemill.folder / "t.npy", np.arange(12.0).reshape(3, 4))
+    calls = [("read_trace", {"path": "t.npy", "index": index}) for index in (1.0, 1.5)]
+    whole, broken = (answer["result"] for answer in answers_to(tracemill, *calls))
+    assert whole["structuredContent"]["curves"] == [{"values": [4, 5, 6, 7]}]
+    assert "whole number" in broken["content"][0]["text"]
