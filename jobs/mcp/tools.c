@@ -8,8 +8,8 @@
 
 #define USUAL_POINTS 200
 
-/* An answer is always JSON, and goes into a model's context: so curves are thinned unless it asks.
- */
+/* An answer is always JSON, and goes into a model's context: so curves are thinned unless it asks,
+ * and it must say which traces it wants. */
 static json_t *schema_of_tool(const struct operation *operation)
 {
     json_t *schema = json_deep_copy(json_object_get(operation->facts, "schema"));
@@ -17,6 +17,11 @@ static json_t *schema_of_tool(const struct operation *operation)
     json_object_del(properties, "format");
     json_object_set_new(json_object_get(properties, "points"), "default",
                         json_integer(USUAL_POINTS));
+    if (operation->handle == do_read_traces) {
+        json_add_once(json_object_get(schema, "required"), "traces");
+        json_object_set_new(json_object_get(properties, "traces"), "description",
+                            json_string("A range a:b of traces, which excludes b."));
+    }
     return schema;
 }
 

@@ -137,3 +137,11 @@ def test_a_whole_number_may_have_a_point(tracemill):
     whole, broken = (answer["result"] for answer in answers_to(tracemill, *calls))
     assert whole["structuredContent"]["curves"] == [{"values": [4, 5, 6, 7]}]
     assert "whole number" in broken["content"][0]["text"]
+
+
+def test_a_whole_set_is_not_read_unasked(tracemill):
+    np.save(tracemill.folder / "t.npy", np.zeros((3, 4)))
+    calls = [("read_traces", {"path": "t.npy", **more}) for more in ({}, {"traces": "0:"})]
+    unasked, asked = (answer["result"] for answer in answers_to(tracemill, *calls))
+    assert '"traces" is missing' in unasked["content"][0]["text"]
+    assert len(asked["structuredContent"]["curves"]) == 3
