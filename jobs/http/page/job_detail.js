@@ -93,12 +93,15 @@ function chooseJob(id) {
   $("no-job").hidden = Boolean(id);
   if (id === shownJob?.id) return;
   shownJob = id ? {id, logOffset: 0, ending: null} : null;
-  $("job-log").textContent = "";
+  for (const part of ["name", "state", "facts", "progress", "log"]) $(`job-${part}`).replaceChildren();
+  for (const part of ["traces", "retry", "cancel", "error"]) $(`job-${part}`).hidden = true;
   clearStandings();
   clearResults();
 }
 
 for (const action of ["cancel", "retry"]) {
-  $(`job-${action}`).onclick = () =>
-    attempt("job-trouble", async () => showJobState(await post(`jobs/${shownJob.id}/${action}`)));
+  $(`job-${action}`).onclick = () => attempt("job-trouble", async () => {
+    const job = await post(`jobs/${shownJob.id}/${action}`);
+    if (job.id === shownJob?.id) showJobState(job);
+  });
 }

@@ -86,6 +86,15 @@ def test_submitting_following_and_cancelling(tracemill, server, browser):
     assert all(url.startswith((origin, "data:")) for url in browser.requests)
 
 
+def test_a_job_never_shows_the_state_of_another(tracemill, server, browser):
+    submit(tracemill, "first")
+    open_page(browser, server, view="jobs", job=1)
+    wait_for_text(browser, "#job", "Cancel")
+    browser.evaluate("location.hash = 'view=jobs&job=2'")
+    wait_for_text(browser, "#job-trouble", "no job 2")
+    assert not any(word in browser.text("#job") for word in ("first", "queued", "Cancel"))
+
+
 def test_a_finished_job_shows_its_key_and_a_report_that_cannot_run(tracemill, server, browser):
     submit(tracemill, "a")
     tracemill("worker", "--drain")
