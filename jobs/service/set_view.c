@@ -111,6 +111,8 @@ struct set_view *set_view_open(const struct job *job, uint64_t signature, struct
     struct warnings warnings = {0};
     if (view && input_open(&view->input, &job->input, &warnings, error)) {
         view->description = input_describe(&view->input);
+        if (range_length(view->input.traces) < view->input.trace_count)
+            json_object_set_new(view->description, "traces_chosen", json_range(view->input.traces));
         struct tally tally;
         if (tally_of_store(view->input.set->provenance, view->input.set->traces->rows, &tally))
             json_object_set_new(view->description, "capture", tally_to_json(&tally));

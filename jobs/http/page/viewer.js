@@ -12,7 +12,8 @@ const envelopeLayer = new SampleLayer("envelope");
 // that a late answer can tell that it is not wanted.
 let viewed = null;
 
-const wholeNumber = (id, most) => Math.min(Math.max(0, Math.floor(Number($(id).value))), most);
+const wholeNumber = (id, least, most) => Math.min(Math.max(least, Math.floor(Number($(id).value))), most);
+const traceRange = (info) => info.traces_chosen ?? [0, info.traces];
 
 function drawViewer() {
   const {indices = [], statistics, samples, matches} = viewed;
@@ -35,12 +36,13 @@ function drawViewer() {
 // Which traces to show, and with a condition how many meet it.
 async function chooseTraces({name, info}, count) {
   const follows = $("follow").checked;
-  const first = follows ? Math.max(0, info.traces - count) : wholeNumber("first", info.traces - 1);
+  const [begin, end] = traceRange(info);
+  const first = follows ? Math.max(begin, end - count) : wholeNumber("first", begin, end - 1);
   if (follows) $("first").value = first;
   const where = $("where").value.trim();
-  if (!where) return {indices: Array.from({length: Math.min(count, info.traces - first)}, (_, i) => first + i)};
+  if (!where) return {indices: Array.from({length: Math.min(count, end - first)}, (_, i) => first + i)};
   const newest = 10000; // among which a capture's latest matches are sought
-  const traces = `${follows ? Math.max(0, info.traces - newest) : first}:`;
+  const traces = `${follows ? Math.max(begin, end - newest) : first}:`;
   const found = await get("selection", {...name, where, traces, limit: follows ? newest : count});
   return {indices: count ? found.indices.slice(-count) : [], matches: found.count};
 }
@@ -60,7 +62,8 @@ function showDescription({name, info}) {
     `${counted(info.traces, "trace")} × ${counted(info.samples, "sample")} · ${info.type} · ${info.format}` +
     (info.capture?.lost ? ` · ${grouped(info.capture.lost)} lost` : "");
   $("first").disabled = $("follow").checked;
-  $("first").max = Math.max(0, info.traces - 1);
+  const [begin, end] = traceRange(info);
+  Object.assign($("first"), {min: begin, max: Math.max(begin, end - 1)});
 }
 
 function showFields(index, fields = {}) {
@@ -72,10 +75,13 @@ const refreshTraces = oneAtATime(() => attempt("viewer-error", async () => {
   const set = viewed;
   const info = set && (await get("info", set.name));
   if (!set || set !== viewed) return;
-  if (!set.info) $("follow").checked = Boolean(info.provenance?.unfinished);
+  if (!set.info) {
+    $("follow").checked = Boolean(info.provenance?.unfinished);
+    $("first").value = traceRange(info)[0];
+  }
   set.info = info;
   showDescription(set);
-  const chosen = info.traces ? await chooseTraces(set, wholeNumber("overlay", MOST_OVERLAID)) : {indices: []};
+  const chosen = info.traces ? await chooseTraces(set, wholeNumber("overlay", 0, MOST_OVERLAID)) : {indices: []};
   const traces = await fetchTraces(set.name, chosen.indices);
   const index = chosen.indices[0];
   const one = traces.length ? await get("trace", {...set.name, index, points: 2}) : {};
@@ -115,7 +121,6 @@ function viewSet(name) {
   $("viewer").hidden = true;
   $("set-path").value = name?.path ?? "";
   $("set-keys").value = name?.set.join("; ") ?? "";
-  $("first").value = 0;
   $("where").value = "";
   tell("statistics-error", null);
   tracePlot.show([], 0, 1);

@@ -183,6 +183,15 @@ def test_the_viewer_selects_and_follows_a_capture(tracemill, server, browser):
     assert browser.problems == []
 
 
+def test_the_viewer_keeps_to_the_traces_that_its_keys_choose(tracemill, server, browser):
+    np.save(tracemill.folder / "t.npy", np.eye(30))
+    open_page(browser, server, view="traces", path="t.npy", set="input.traces=10:20")
+    wait_for_text(browser, "#trace-legend", "Trace 10")
+    enter(browser, "follow", True)
+    wait_for_text(browser, "#trace-legend", "Trace 19")
+    assert browser.problems == []
+
+
 def test_history_and_benchmarks_are_charts(tracemill, server, browser):
     for _ in range(2):
         tracemill.run_job(QUICK.format(name="a"))
