@@ -15,6 +15,12 @@ let viewed = null;
 const wholeNumber = (id, least, most) => Math.min(Math.max(least, Math.floor(Number($(id).value))), most);
 const traceRange = (info) => info.traces_chosen ?? [0, info.traces];
 
+// It names the traces that were searched, unless those are all.
+function selectionText({count, traces: [begin, end]}, info) {
+  const among = begin > traceRange(info)[0] ? ` among ${grouped(begin)} to ${grouped(end - 1)}` : "";
+  return `${counted(count, "trace")} selected${among}`;
+}
+
 function drawViewer() {
   const {indices = [], statistics, samples, matches} = viewed;
   const hasStatistics = statistics?.traces_used > 0;
@@ -25,7 +31,7 @@ function drawViewer() {
   tracePlot.show(shown.map(([layer]) => layer), first, Math.max(end - 1, first + 1));
   $("trace-legend").replaceChildren(...shown.map(([{colour}, label]) => element("span", swatch(colour), label)));
 
-  const notes = matches === undefined ? [] : [`${counted(matches, "trace")} selected`];
+  const notes = matches ? [selectionText(matches, viewed.info)] : [];
   if (statistics) {
     const {traces_used: used, traces_stored: stored} = statistics;
     notes.push(`Mean and envelope of ${used < stored ? `${grouped(used)} of` : "all"} ${counted(stored, "trace")}`);
@@ -44,7 +50,7 @@ async function chooseTraces({name, info}, count) {
   const newest = 10000; // among which a capture's latest matches are sought
   const traces = `${follows ? Math.max(begin, end - newest) : first}:`;
   const found = await get("selection", {...name, where, traces, limit: follows ? newest : count});
-  return {indices: count ? found.indices.slice(-count) : [], matches: found.count};
+  return {indices: count ? found.indices.slice(-count) : [], matches: found};
 }
 
 async function fetchTraces(name, indices) {

@@ -169,6 +169,9 @@ def test_the_viewer_selects_and_follows_a_capture(tracemill, server, browser):
     wait_for_text(browser, "#viewer-status", f"{len(chosen)} traces selected")
     assert browser.text("#trace-legend").split("\n")[1:4] == [f"Trace {i}" for i in chosen[:3]]
     assert stored["plaintext"][chosen[0]].tobytes().hex() in browser.text("#trace-fields")
+    enter(browser, "first", 200)
+    later = (chosen >= 200).sum()
+    wait_for_text(browser, "#viewer-status", f"{later} traces selected among 200 to 299")
 
     enter(browser, "where", "")
     enter(browser, "follow", True)
