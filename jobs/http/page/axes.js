@@ -64,6 +64,13 @@ const tickFormat = new Intl.NumberFormat("en-US", {maximumSignificantDigits: 10}
 // `axis` is {label, whole, format}.
 const tickText = (axis, value) => (axis.format ?? tickFormat.format)(value);
 
+// All with exponents if one would not fit `room` in full.
+function uprightTickTexts(pen, axis, ticks, room) {
+  const texts = ticks.map((tick) => tickText(axis, tick));
+  if (texts.every((text) => pen.measureText(text).width <= room)) return texts;
+  return ticks.map((tick) => (tick ? Number(tick.toPrecision(10)).toExponential().replace("+", "") : "0"));
+}
+
 function drawAxes(pen, x, y, xAxis, yAxis, ratio) {
   pen.textBaseline = "middle";
   const rule = (...box) => {
@@ -72,9 +79,12 @@ function drawAxes(pen, x, y, xAxis, yAxis, ratio) {
     pen.fillStyle = canvasColour("muted");
   };
   pen.textAlign = "right";
-  for (const tick of y.ticks(36 * ratio, yAxis.whole)) {
+  const ticks = y.ticks(36 * ratio, yAxis.whole);
+  const room = x.from - 8 * ratio;
+  const texts = uprightTickTexts(pen, yAxis, ticks, room);
+  for (const [i, tick] of ticks.entries()) {
     rule(x.from, y.pixel(tick), x.to - x.from, ratio);
-    pen.fillText(tickText(yAxis, tick), x.from - 8 * ratio, y.pixel(tick));
+    pen.fillText(texts[i], room, y.pixel(tick), room);
   }
   pen.textAlign = "center";
   for (const tick of x.ticks(96 * ratio, xAxis.whole)) {

@@ -195,6 +195,19 @@ def test_the_viewer_keeps_to_the_traces_that_its_keys_choose(tracemill, server, 
     assert browser.problems == []
 
 
+def test_long_numbers_on_an_axis_get_exponents(tracemill, server, browser):
+    np.save(tracemill.folder / "t.npy", np.eye(3) * 1e-9)
+    open_page(browser, server, view="traces", path="t.npy")
+    wait_for_text(browser, "#viewer-status", "all 3 traces")
+    written = browser.evaluate("""{
+        const texts = [];
+        tracePlot.canvas.getContext("2d").fillText = (text) => texts.push(text);
+        tracePlot.draw();
+        texts
+    }""")
+    assert {"0", "2e-10", "1e-9"} <= set(written)
+
+
 def test_history_and_benchmarks_are_charts(tracemill, server, browser):
     for _ in range(2):
         tracemill.run_job(QUICK.format(name="a"))
