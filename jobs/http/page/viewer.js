@@ -33,7 +33,8 @@ function drawViewer() {
 
   const notes = matches ? [selectionText(matches, viewed.info)] : [];
   if (statistics) {
-    const {traces_used: used, traces_stored: stored} = statistics;
+    const [begin, end] = traceRange(viewed.info); // which may be newer than the statistics
+    const [used, stored] = [statistics.traces_used, Math.max(statistics.traces_stored, end - begin)];
     notes.push(`Mean and envelope of ${used < stored ? `${grouped(used)} of` : "all"} ${counted(stored, "trace")}`);
   }
   $("viewer-status").textContent = notes.join(" · ");

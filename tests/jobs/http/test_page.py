@@ -183,6 +183,10 @@ def test_the_viewer_selects_and_follows_a_capture(tracemill, server, browser):
     drawn = browser.evaluate("tracePlot.layers.map((layer) => [...layer.values])")
     np.testing.assert_allclose(drawn, [values.min(0), *values[-3:], values.mean(0)], atol=1e-12)
     browser.screenshot(tracemill.folder / "following.png")
+    enter(browser, "show-mean", False)
+    enter(browser, "show-envelope", False)  # so the statistics stay behind
+    tracemill.run_job(capture_job(traces=901, samples=400))
+    wait_for_text(browser, "#viewer-status", "900 of 901 traces")
     assert browser.problems == []
 
 
