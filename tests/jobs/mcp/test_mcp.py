@@ -115,7 +115,9 @@ def answers_to(tracemill, *calls):
         | {"jsonrpc": "2.0", "id": identity}
         for identity, (name, arguments) in enumerate(calls)
     ]
-    with tracemill.start("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with tracemill.start(
+        "mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
         said = process.communicate("\n".join(map(json.dumps, messages)), 120)[0]
     return [strict_json(line) for line in said.splitlines()]
 
