@@ -29,7 +29,7 @@ static void write_machine(FILE *out, const json_t *run)
     const json_t *devices = json_object_get(machine, "devices");
     fprintf(out, "Measured on %.10s with tracemill ", text_of(run, "date"));
     put_plain(out, text_of(run, "version"));
-    fprintf(out, ", on %s of an ", counted(count_of(machine, "cores"), "core").text);
+    fprintf(out, ", on %s of ", counted(count_of(machine, "cores"), "core").text);
     put_plain(out, text_of(machine, "cpu"));
     fprintf(out, " with %s.", format_size(count_of(machine, "memory_bytes")).text);
     for (size_t i = 0; i < json_array_size(devices); i++) {
@@ -76,8 +76,7 @@ static void write_headline(FILE *out, const json_t *run)
             continue;
         fprintf(out,
                 "A 16-byte CPA on 100,000 traces of 5,000 samples takes %.2f s and %.0f MiB on %s, "
-                "which is "
-                "%.1f times as\nlong as merely reading the file.\n",
+                "which is %.1f times as\nlong as merely reading the file.\n",
                 number_of(record, "seconds"), number_of(record, "peak_mib"),
                 counted(count_of(json_object_get(run, "machine"), "cores"), "core").text,
                 number_of(record, "floors"));
@@ -144,13 +143,14 @@ bool publish_run(const json_t *run, struct error *error)
 {
     const json_t *cases = json_object_get(run, "cases");
     if (!flag_of(run, "complete"))
-        return fail_input(error,
-                          "only a whole run can be published; measure without --quick and --only");
+        return fail_input(
+            error,
+            "only a whole run can be published; measure without --quick, --only and --repeats");
     for (size_t i = 0; i < json_array_size(cases); i++) {
         if (*text_of(json_array_get(cases, i), "failed"))
-            return fail_input(error,
-                              "the case %s failed, so the run is not published; mend that first",
-                              text_of(json_array_get(cases, i), "case"));
+            return fail_run(error,
+                            "the case %s failed, so the run is not published; mend that first",
+                            text_of(json_array_get(cases, i), "case"));
     }
     char *path = publish_check(error) ? suite_save(run, HISTORY_FOLDER, error) : NULL;
     bool ok = path != NULL;

@@ -181,7 +181,7 @@ static json_t *begin_document(const struct suite_options *options)
     return json_pack("{si ss ss ss? so sb sb sI}", "schema", BENCH_SCHEMA, "date",
                      clock_timestamp().text, "version", TRACEMILL_VERSION, "commit",
                      *TRACEMILL_COMMIT ? TRACEMILL_COMMIT : NULL, "machine", machine, "quick",
-                     options->quick, "complete", !options->quick && !options->only.count, "repeats",
+                     options->quick, "complete", suite_is_complete(options), "repeats",
                      (json_int_t)options->repeats);
 }
 

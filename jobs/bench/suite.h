@@ -6,6 +6,8 @@
 #include "base/monitor.h"
 #include "base/names.h"
 
+#define SUITE_REPEATS 7
+
 struct suite_options {
     bool quick;
     size_t repeats;
@@ -14,6 +16,12 @@ struct suite_options {
     json_t *devices;   /* as `tracemill devices` describes them */
     void (*show)(const json_t *record);
 };
+
+/* Whether it measures all that is published, in the way that the docs describe. */
+static inline bool suite_is_complete(const struct suite_options *options)
+{
+    return !options->quick && !options->only.count && options->repeats >= SUITE_REPEATS;
+}
 
 /* A new list of the cases that would run, each with "case", "group", "title" and "backend". */
 json_t *suite_list(const struct suite_options *options, struct error *error);

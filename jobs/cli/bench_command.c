@@ -32,7 +32,7 @@ static json_t *describe_devices(struct error *error)
 static bool read_options(const struct request *request, struct suite_options *options,
                          struct error *error)
 {
-    uint64_t repeats = request->has[FLAG_QUICK] ? 3 : 7;
+    uint64_t repeats = request->has[FLAG_QUICK] ? 3 : SUITE_REPEATS;
     bool ok = request_count(request, FLAG_REPEATS, MOST_REPEATS / 3, &repeats, error);
     *options = (struct suite_options){.quick = request->has[FLAG_QUICK],
                                       .repeats = repeats,
@@ -72,8 +72,9 @@ static bool measure(const struct request *request, const struct suite_options *o
                     struct reply *reply, struct error *error)
 {
     const bool publishes = request->has[FLAG_PUBLISH];
-    if (publishes && (options->quick || options->only.count))
-        return fail_input(error, "only a whole run can be published; leave out --quick and --only");
+    if (publishes && !suite_is_complete(options))
+        return fail_input(
+            error, "only a whole run can be published; leave out --quick, --only and --repeats");
     char *home = !publishes || publish_check(error) ? home_folder(HOME_STATE, error) : NULL;
     char *folder = home ? path_join(home, "bench", error) : NULL;
     reply->document = folder && check_folder_writable(folder, NULL, error)

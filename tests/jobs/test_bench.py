@@ -148,6 +148,7 @@ def test_publishing_rewrites_only_the_figures(tracemill):
         ("--quick --only keys-rank-16 --data a.json", "is not a folder; choose another one"),
         ("compare a.json .", "folder"),
         ("--quick --publish", "whole run"),
+        ("--repeats 1 --publish", "whole run"),
         ("--publish", "source tree"),
         ("compare a.json", "bench compare A.json B.json"),
         ("compare a.json a.json --quick", "measures nothing"),
