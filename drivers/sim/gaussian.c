@@ -54,14 +54,17 @@ void gaussian_prepare(struct gaussian *gaussian)
 void gaussian_fill(const struct gaussian *gaussian, struct random_stream *stream, int16_t *deviates,
                    size_t count)
 {
+    struct random_stream own = *stream; /* stays in a register */
     for (size_t i = 0; i < count; i += 4) {
-        uint64_t bits = random_next(stream);
+        uint64_t bits = random_next(&own);
+#pragma GCC unroll 4
         for (size_t part = 0; part < 4; part++) {
             uint16_t cell = (uint16_t)(bits >> 16 * part);
             if (__builtin_expect(cell < TAIL_CELLS, 0))
-                deviates[i + part] = invert(gaussian, cell, random_next(stream));
+                deviates[i + part] = invert(gaussian, cell, random_next(&own));
             else
                 deviates[i + part] = gaussian->cells[cell];
         }
     }
+    *stream = own;
 }
