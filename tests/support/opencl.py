@@ -19,6 +19,8 @@ needs_plain_build = pytest.mark.skipif(
 def with_driver(driver):
     """A driver's own leaks are not ours, and it may be loaded before the sanitizer."""
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    # Up to GCC 13 the leak check can misread a loaded library's thread-local block, and crash.
+    options += ":intercept_tls_get_addr=0"
     return {
         "OCL_ICD_VENDORS": str(driver),
         "ASAN_OPTIONS": options,
