@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.capture import capture_job
 from support.interruptions import differences, injected, needs_strace, succeeds
+from support.opencl import needs_plain_build
 from support.program import PROGRAM, ROOT
 from support.queue import children_of, kill, states, submit
 
@@ -33,6 +34,7 @@ def assert_finished_once(tracemill, names):
         assert [result["status"] for result in results].count("done") == finished[name] == 1
 
 
+@needs_plain_build
 def test_two_hundred_kills_of_workers_and_jobs(tracemill):
     tracemill.run_job(capture_job(traces=3000, samples=200) + ANALYSES, name="whole")
     chance = random.Random(6)
