@@ -35,6 +35,7 @@ class Program:
     def __init__(self, folder):
         self.folder = folder
         self.home = Path(os.environ["TRACEMILL_HOME"])
+        self.under = []  # a command that starts each call, such as prlimit
 
     def start(self, *arguments, **options):
         """Leaves the command running."""
@@ -44,7 +45,7 @@ class Program:
     def __call__(self, *arguments, status=0, env=None, under=()):
         """Runs one command and checks its exit status, unless that is None."""
         done = subprocess.run(
-            [*under, PROGRAM, *map(str, arguments)],
+            [*self.under, *under, PROGRAM, *map(str, arguments)],
             cwd=self.folder,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,

@@ -1,7 +1,5 @@
 """Several files as one set, and transposed ones."""
 
-import resource
-
 import numpy as np
 import pytest
 from support.reading import assert_values, random_blocks, refusal
@@ -38,13 +36,9 @@ def test_one_trace_files_need_few_descriptors(tracemill, tmp_path):
     for number, trace in enumerate(traces):
         np.save(folder / (f"t ({number + 1}).npy" if number else "t.npy"), trace)
         np.save(tmp_path / f"p{number}.npy", random_blocks(300)[number])
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (100, limits[1]))
-    try:
-        expected = {"traces": traces, "plaintext": random_blocks(300)}
-        assert_values(tracemill, folder / "t*.npy", expected, plaintext="p*.npy")
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    tracemill.under = ["prlimit", "--nofile=100"]
+    expected = {"traces": traces, "plaintext": random_blocks(300)}
+    assert_values(tracemill, folder / "t*.npy", expected, plaintext="p*.npy")
 
 
 def test_each_part_may_have_its_own_key(tracemill, tmp_path):
